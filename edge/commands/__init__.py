@@ -1,0 +1,1 @@
+"""The board's subcommands, one file each."""

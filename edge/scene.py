@@ -1,0 +1,75 @@
+"""Preparation: from a camera frame to the scene that every detector looks at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from edge.images import Array, resize, size_of, to_colour, to_grey
+from edge.manifest import View
+from edge.material import Material
+from edge.recipe import Model
+from edge.registration import Registration
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The inspected region at working size, registered if the recipe is for parts.
+
+    `valid` is uint8, 255 where there is something to judge and 0 on belt and ignored areas; None means everywhere.
+    `to_frame` is the 2x3 matrix that takes scene coordinates to frame coordinates, both measured from the
+    top-left corner of the first pixel.
+    """
+
+    image: Array
+    valid: Array | None
+    to_frame: Array
+
+    @cached_property
+    def grey(self) -> Array:
+        return to_grey(self.image)
+
+    @classmethod
+    def whole(cls, image: Array) -> "Scene":
+        return cls(image, None, np.eye(2, 3))
+
+    def between_centres(self) -> Array:
+        """`to_frame` as OpenCV's warps want it, from pixel centre to pixel centre."""
+        matrix = self.to_frame.copy()
+        matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
+        return matrix
+
+
+class Preparation:
+    """Crop, scale, register, find the material. Raises CannotJudge when there is nothing to look at."""
+
+    def __init__(self, view: View, registration: Model | None = None, material: Model | None = None) -> None:
+        self._view = view
+        self._registration = Registration(registration) if registration else None
+        self._material = Material(material) if material else None
+        region, (width, height) = view.region, view.working_size
+        self._to_frame = np.array([[region.width / width, 0, region.x], [0, region.height / height, region.y]])
+        self._valid: Array | None = None
+        if view.ignore:
+            self._valid = np.full((height, width), 255, np.uint8)
+            for polygon in view.ignore:
+                corners = (np.array(polygon) - self._to_frame[:, 2]) / self._to_frame.diagonal()
+                cv2.fillPoly(self._valid, [corners.round().astype(np.int32)], (0,))
+
+    def __call__(self, frame: Array) -> Scene:
+        view, region, to_frame, valid = self._view, self._view.region, self._to_frame, self._valid
+        if size_of(frame) != view.size:
+            to_frame = to_frame * (np.array(size_of(frame)) / view.size)[:, None]
+            frame = resize(frame, view.size)
+        image = frame[region.y : region.y + region.height, region.x : region.x + region.width]
+        image = (
+            to_colour(resize(image, view.working_size)) if view.colour else resize(to_grey(image), view.working_size)
+        )
+        if self._registration:
+            image, to_unregistered = self._registration(image)
+            to_frame = to_frame @ np.vstack([to_unregistered, (0, 0, 1)])
+        if self._material:
+            found = self._material(image)
+            valid = found if valid is None else valid if found is None else cv2.bitwise_and(valid, found)
+        return Scene(np.ascontiguousarray(image), valid, to_frame)

@@ -1,0 +1,51 @@
+"""Writes standard-operator ONNX graphs without the ceremony."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+OPSET = 17
+IR_VERSION = 8
+
+Shape = Sequence[int | str]
+
+
+class GraphBuilder:
+    """Values are names. Any other operand becomes a constant: float32 if it holds floats, else as it is."""
+
+    def __init__(self, name: str, description: str) -> None:
+        self._graph = helper.make_graph([], name, [], [], doc_string=description)
+
+    def input(self, name: str, shape: Shape, description: str, dtype: Any = np.float32) -> str:
+        self._graph.input.append(_port(name, shape, description, dtype))
+        return name
+
+    def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
+        inputs = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        name = f"{kind.lower()}_{len(self._graph.node)}"
+        self._graph.node.append(helper.make_node(kind, inputs, [name], **attributes))
+        return name
+
+    def output(self, value: str, name: str, shape: Shape, description: str, dtype: Any = np.float32) -> None:
+        self._graph.node.append(helper.make_node("Identity", [value], [name]))
+        self._graph.output.append(_port(name, shape, description, dtype))
+
+    def to_bytes(self) -> bytes:
+        opsets = [helper.make_opsetid("", OPSET)]
+        model = helper.make_model(self._graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="pickglass")
+        onnx.checker.check_model(model)
+        return bytes(model.SerializeToString())
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        name = f"constant_{len(self._graph.initializer)}"
+        stored = array.astype(np.float32) if array.dtype.kind == "f" else array
+        self._graph.initializer.append(numpy_helper.from_array(stored, name))
+        return name
+
+
+def _port(name: str, shape: Shape, description: str, dtype: Any) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape, description)
