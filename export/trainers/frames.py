@@ -1,0 +1,25 @@
+"""Checks and sampling shared by the trainers that work on texture."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from edge.errors import PickglassError
+from edge.images import size_of
+from export.lesson import Lesson
+
+Item = TypeVar("Item")
+
+
+def require_size(lesson: Lesson, detector: str, side_px: int) -> None:
+    width, height = size_of(lesson.good[0].image)
+    if min(width, height) < side_px:
+        raise PickglassError(
+            f"`{detector}` needs at least {side_px}x{side_px} pixels and the inspected region has {width}x{height}; "
+            "use larger frames, a larger region or another detector"
+        )
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """At most `most` items from all over the sequence, so that teaching on many frames stays quick."""
+    count = min(len(items), most)
+    return [items[index * len(items) // count] for index in range(count)]

@@ -1,0 +1,87 @@
+"""Fits one fixed 5-tap predictor with bias to the column sums of good frames, and one to their row sums."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edge.detectors.projection import DIRECTIONS, POOLED, SPAN, STRIPS, TAPS, project
+from edge.graph import Graph
+from edge.images import Array
+from edge.recipe import Model
+from export.lesson import Lesson
+from export.onnx_builder import GraphBuilder
+from export.trainers.frames import require_size, spread
+
+COST_MS_PER_MEGAPIXEL = 0.3
+
+MAX_FRAMES = 64
+NOISE_FLOOR = 1e-4  # of the mean level; keeps a flawless drawn frame from setting a limit of nothing
+
+Predictor = tuple[Array, float]  # five weights, oldest step first, and the bias
+
+
+def train(lesson: Lesson) -> Model:
+    return assemble(lesson, [_least_squares(*runs(lesson, axis)) for axis in range(len(DIRECTIONS))])
+
+
+def runs(lesson: Lesson, axis: int) -> tuple[Array, Array]:
+    """Five steps of a normalised projection, (samples, 5), and the step after them, (samples,)."""
+    found = []
+    for signals, trust in _projections(lesson, axis):
+        windows = sliding_window_view(signals, TAPS + 1, axis=1)[:, : 1 - POOLED]
+        found.append(windows[np.broadcast_to(trust >= trust.max() / 2, windows.shape[:2])])
+    steps = np.concatenate(found)
+    return steps[:, :TAPS], steps[:, TAPS]
+
+
+def assemble(lesson: Lesson, predictors: Sequence[Predictor]) -> Model:
+    """Scales the errors so that both directions, and blocks and whole frame, peak near 1 on good frames."""
+    files = {}
+    for axis, (direction, predictor) in enumerate(zip(DIRECTIONS, predictors, strict=True)):
+        unscaled = Graph(_graph(direction, predictor, np.ones(STRIPS + 1)))
+        peaks = np.array([unscaled(*inputs)[0].max(axis=1) for inputs in _projections(lesson, axis)])
+        typical = np.median([[frame[:-1].max()] * STRIPS + [frame[-1]] for frame in peaks], axis=0)
+        files[f"{direction}.onnx"] = _graph(direction, predictor, 1 / np.maximum(typical, np.sqrt(NOISE_FLOOR)))
+    return Model({}, files)
+
+
+def _projections(lesson: Lesson, axis: int) -> list[tuple[Array, Array]]:
+    require_size(lesson, "projection", 2 * SPAN)
+    return [project(scene, axis) for scene in spread(lesson.good, MAX_FRAMES)]
+
+
+def _least_squares(past: Array, following: Array) -> Predictor:
+    inputs = np.column_stack([past, np.ones(len(past))])
+    gram = inputs.T @ inputs + len(inputs) * NOISE_FLOOR**2 * np.eye(TAPS + 1)
+    solution = np.linalg.solve(gram, inputs.T @ following)
+    return solution[:TAPS], float(solution[TAPS])
+
+
+def _graph(direction: str, predictor: Predictor, scales: Array) -> bytes:
+    weights, bias = predictor
+    graph = GraphBuilder(
+        direction, f"Errors of a fixed {TAPS}-tap linear predictor on the sums of a frame's {direction}."
+    )
+    signals = graph.input(
+        "signals",
+        [STRIPS + 1, "steps"],
+        f"Sums of {STRIPS} overlapping blocks and then of the whole frame, each divided by its mean, minus 1.",
+    )
+    trust = graph.input(
+        "trust", [STRIPS + 1, "runs_or_1"], f"From 0 to 1 for each run of {SPAN} steps; one column of ones trusts all."
+    )
+    # Predicting, subtracting and averaging are all linear, so they are one convolution.
+    kernel = np.convolve(np.append(-weights, 1), np.full(POOLED, 1 / POOLED))
+    errors = graph.op("Conv", graph.op("Unsqueeze", signals, [0, 1]), kernel[None, None, None], [-bias])
+    errors = graph.op("Mul", graph.op("Abs", graph.op("Squeeze", errors, [0, 1])), trust)
+    # A rougher frame errs more all over. Dividing by the root of that evens good frames out and keeps wide faults.
+    total, trusted = (graph.op("ReduceMean", value, axes=[1]) for value in (errors, trust))
+    roughness = graph.op("Div", graph.op("Add", total, NOISE_FLOOR), graph.op("Add", trusted, NOISE_FLOOR))
+    graph.output(
+        graph.op("Mul", errors, graph.op("Div", scales[:, None], graph.op("Sqrt", roughness))),
+        "errors",
+        [STRIPS + 1, "runs"],
+        f"For each run of {SPAN} steps, the size of the mean error of its last {POOLED}. Good frames peak near 1.",
+    )
+    return graph.to_bytes()
