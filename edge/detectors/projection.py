@@ -1,7 +1,7 @@
 """Row and column sums against a fixed linear predictor (Kumar 2003, section 3): finds bars and lines along a web."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import pairwise
 
 import cv2
@@ -18,7 +18,7 @@ DIRECTIONS = ("columns", "rows")
 TAPS = 5
 POOLED = 5  # errors are averaged over this many steps: a fault pushes them one way, the weave both ways
 SPAN = TAPS + POOLED
-STRIPS = 6
+STRIPS = 5
 
 # A block is a strip and half of each neighbour. The last block is the whole frame.
 _BLOCKS = np.vstack(
@@ -42,10 +42,10 @@ def project(scene: Scene, axis: int) -> tuple[Array, Array]:
     """Each block's sums as shares above or below its own mean, (blocks, steps); and the trust in each run of SPAN."""
     if scene.valid is None:
         sums = _block_sums(scene.grey, axis)
-        sums += 1  # a black block has a mean too
-        return sums / cv2.reduce(sums, 1, cv2.REDUCE_AVG) - 1, _FULL_TRUST
-    sums = _block_sums(cv2.bitwise_and(scene.grey, scene.valid), axis) + 1e-3
-    counts = _block_sums(scene.valid, axis) + 1e-3
+        sums /= cv2.reduce(sums, 1, cv2.REDUCE_AVG)
+        sums -= 1
+        return sums, _FULL_TRUST
+    sums, counts = _block_sums(cv2.bitwise_and(scene.grey, scene.valid), axis), _block_sums(scene.valid, axis)
     level = sums.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
     signals = np.where(counts > 1, sums / (counts * level) - 1, np.float32(0))
     # A sum of few pixels is noisy, and one that gains or loses pixels jumps with no defect there.
@@ -59,7 +59,8 @@ def _block_sums(image: Array, axis: int) -> Array:
     sums = np.empty((STRIPS, image.shape[1 - axis]), np.float32)
     for strip, into in zip(_strips(image.shape[axis], axis), sums, strict=True):
         cv2.reduce(image[strip], axis, cv2.REDUCE_SUM, into[:, None] if axis else into[None], cv2.CV_32F)
-    blocks: Array = _BLOCKS @ sums
+    blocks: Array = _BLOCKS.dot(sums)
+    blocks += 1e-3  # so that a black or empty block can be divided by
     return blocks
 
 
@@ -77,7 +78,7 @@ class Errors:
     rows: Array
     size: tuple[int, int]
 
-    @cached_property
+    @property
     def peak(self) -> float:
         return float(np.maximum(self.columns.max(), self.rows.max()))
 

@@ -73,8 +73,8 @@ def _graph(direction: str, predictor: Predictor, scales: Array) -> bytes:
     )
     # Predicting, subtracting and averaging are all linear, so they are one convolution.
     kernel = np.convolve(np.append(-weights, 1), np.full(POOLED, 1 / POOLED))
-    errors = graph.op("Conv", graph.op("Unsqueeze", signals, [0, 1]), kernel[None, None, None], [-bias])
-    errors = graph.op("Mul", graph.op("Abs", graph.op("Squeeze", errors, [0, 1])), trust)
+    errors = graph.op("Conv", graph.op("Unsqueeze", signals, [1]), kernel[None, None], [-bias])
+    errors = graph.op("Mul", graph.op("Abs", graph.op("Squeeze", errors, [1])), trust)
     # A rougher frame errs more all over. Dividing by the root of that evens good frames out and keeps wide faults.
     total, trusted = (graph.op("ReduceMean", value, axes=[1]) for value in (errors, trust))
     roughness = graph.op("Div", graph.op("Add", total, NOISE_FLOOR), graph.op("Add", trusted, NOISE_FLOOR))
