@@ -1,0 +1,1 @@
+"""The running unit. docs/architecture.md follows a frame through these files."""

@@ -1,0 +1,232 @@
+"""What the unit tells the world (reports) and what it can be told (commands).
+
+Every `at` is in seconds on CLOCK_MONOTONIC. Part, defect and event numbers start at 1 in each run.
+"""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from edge.manifest import CameraSettings
+from edge.verdict import Defect, Reason
+
+
+class Message(Struct, frozen=True, tag=True):
+    pass
+
+
+class FrameRef(Struct, frozen=True, array_like=True):
+    """Where a frame lies in the ring, until a later one overwrites it."""
+
+    slot: int
+    serial: int
+
+
+class Place(Struct, frozen=True):
+    """A box in mm. `across_mm` runs from the region's left (or top) edge.
+
+    `along_mm` runs along a web, on the scale of `Outcome.start_mm`, or from a part's leading edge.
+    """
+
+    along_mm: float
+    across_mm: float
+    length_mm: float
+    width_mm: float
+
+
+class Finding(Struct, frozen=True):
+    """A defect on the material. `place` is None when nobody has given mm per pixel.
+
+    A web's defect that shows again in a later frame keeps its `number`, is a `repeat`, and its `place` grows.
+    """
+
+    number: int
+    defect: Defect
+    lanes: tuple[int, ...] = (1,)
+    place: Place | None = None
+    repeat: bool = False
+
+
+class Outcome(Message, frozen=True, kw_only=True):
+    """The one result of a part, or of a stretch of web from `start_mm` to `end_mm`. Stretches tile the web.
+
+    `at` is the exposure, `latency_ms` runs from the frame's arrival to its verdict, and `recipe` is a digest.
+    """
+
+    part: int
+    lane: int = 1
+    at: float
+    reason: Reason | None
+    score: float
+    findings: tuple[Finding, ...] = ()
+    start_mm: float | None = None
+    end_mm: float | None = None
+    latency_ms: float | None = None
+    recipe: str | None = None
+    frame: FrameRef | None = None
+    source: str | None = None
+    trial: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.reason is None
+
+    @property
+    def is_gap(self) -> bool:
+        """Empty belt between the boards of a web: neither good nor bad."""
+        return self.reason is Reason.NO_MATERIAL and self.end_mm is not None
+
+    @property
+    def rejected(self) -> bool:
+        return not self.passed and not self.is_gap
+
+
+class Event(Message, frozen=True, kw_only=True):
+    """Something for the log. `part` is the number of the last outcome before it."""
+
+    at: float
+    kind: str
+    text: str
+    level: Literal["info", "warning", "fault"] = "info"
+    part: int = 0
+    position_mm: float | None = None
+
+
+class Problem(Struct, frozen=True):
+    kind: str
+    cause: str
+    cure: str
+
+
+class RecipeInfo(Struct, frozen=True):
+    """`number` selects the recipe by pins or Modbus, and is 0 if the store could not take it."""
+
+    name: str
+    number: int
+    digest: str
+    revision: int
+    sensitivity: float
+    measured_ms: float
+
+
+class Counts(Struct):
+    """Since the start of the run. `rejected` has each reason apart. `lost_reports` never reached the recorder."""
+
+    frames: int = 0
+    dropped_frames: int = 0
+    outcomes: int = 0
+    passed: int = 0
+    rejected: dict[str, int] = field(default_factory=dict)
+    gaps: int = 0
+    defects: int = 0
+    uninspected_mm: float = 0.0
+    missed_pulses: int = 0
+    restarts: int = 0
+    lost_reports: int = 0
+
+
+class Latency(Struct, frozen=True):
+    """From arrival to verdict, over recent frames."""
+
+    budget_ms: float
+    p50_ms: float = 0.0
+    p99_ms: float = 0.0
+    max_ms: float = 0.0
+
+
+class Proposal(Struct, frozen=True):
+    """What a trial has seen so far. `sensitivity` is the recipe setting that meets the wanted rate, once known."""
+
+    frames: int
+    sensitivity: float | None
+    text: str
+
+
+class Status(Message, frozen=True, kw_only=True):
+    """`faults` keep the unit from being ready, first cause first. `warnings` do not.
+
+    `heartbeat` counts up only while camera and workers answer. `run` names this start of the unit.
+    """
+
+    run: str
+    at: float
+    state: Literal["starting", "no recipe", "ready", "trial", "fault", "stopped"]
+    faults: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+    recipe: RecipeInfo | None = None
+    counts: Counts = field(default_factory=Counts)
+    latency: Latency
+    heartbeat: int = 0
+    busy: bool = False
+    line_stop: bool = False
+    workers: int = 0
+    position_mm: float | None = None
+    proposal: Proposal | None = None
+    camera: CameraSettings | None = None
+    newest_frame: FrameRef | None = None
+    last: Outcome | None = None
+
+
+Report = Outcome | Event | Status
+
+
+class GetStatus(Message, frozen=True):
+    pass
+
+
+class Trigger(Message, frozen=True):
+    """A part has arrived. The reply holds its number (that of its first lane)."""
+
+
+class Reset(Message, frozen=True):
+    """Clear the latched faults and the line stop."""
+
+
+class LoadRecipe(Message, frozen=True):
+    """Switch to a stored recipe. The reply comes once it is running, or has been refused."""
+
+    name: str | None = None
+    number: int | None = None
+    digest: str | None = None
+
+
+class RollBack(Message, frozen=True):
+    """Switch to the recipe that ran before this one."""
+
+
+class SetTrial(Message, frozen=True):
+    on: bool
+
+
+class Note(Message, frozen=True):
+    """Put an event among the outcomes, stamped with time, part and position: the start of a roll, say."""
+
+    kind: str
+    text: str
+
+
+class SetWarning(Message, frozen=True):
+    """Show a problem that does not stop inspection, or clear it with an empty `cause`."""
+
+    kind: str
+    cause: str = ""
+    cure: str = ""
+
+
+class SetInput(Message, frozen=True):
+    """Drive a mock input pin."""
+
+    pin: int
+    level: bool
+
+
+Command = GetStatus | Trigger | Reset | LoadRecipe | RollBack | SetTrial | Note | SetWarning | SetInput
+
+
+class Reply(Message, frozen=True):
+    """The acknowledgement of one command. A refusal's `text` gives cause and cure."""
+
+    ok: bool
+    text: str = ""
+    part: int | None = None
+    status: Status | None = None
