@@ -3,6 +3,7 @@
 Pins are BCM numbers, and all are active high. A section that may be None is off until the file names it.
 """
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -210,6 +211,15 @@ class Config(Record, frozen=True, rename={"gates": "gate"}):
             return self.camera.triggered
         wired = self.signals.camera_trigger is not None
         return wired or (self.camera.kind == "folder" and self.trigger.source != "free")
+
+    @property
+    def worker_count(self) -> int:
+        """By default up to three, leaving one core to controller, capture and records."""
+        return self.workers or min(max(len(os.sched_getaffinity(0)) - 1, 1), 3)
+
+    def distance_mm(self, gate: GateConfig) -> float:
+        """How far a web's gate is from the picture's centre."""
+        return gate.delay_mm or (gate.delay_ms or 0) * (self.line.speed_mm_s or 0) / 1e3
 
     @property
     def is_replay(self) -> bool:

@@ -18,7 +18,7 @@ class Message(Struct, frozen=True, tag=True):
 class FrameRef(Struct, frozen=True, array_like=True):
     """Where a frame lies in the ring, until a later one overwrites it."""
 
-    slot: int
+    offset: int
     serial: int
 
 
@@ -99,7 +99,10 @@ class Problem(Struct, frozen=True):
 
 
 class RecipeInfo(Struct, frozen=True):
-    """`number` selects the recipe by pins or Modbus, and is 0 if the store could not take it."""
+    """`number` selects the recipe by pins or Modbus, and is 0 if the store could not take it.
+
+    `width_mm` is the inspected region across the line.
+    """
 
     name: str
     number: int
@@ -107,6 +110,7 @@ class RecipeInfo(Struct, frozen=True):
     revision: int
     sensitivity: float
     measured_ms: float
+    width_mm: float | None = None
 
 
 class Counts(Struct):
