@@ -117,8 +117,8 @@ class TrialConfig(Record, frozen=True):
 
 class RecordsConfig(Record, frozen=True):
     enabled: bool = True
-    quota_mb: Amount = 2000.0
-    save_pass_every: Annotated[int, Meta(ge=0)] = 1000
+    quota_mb: Annotated[float, Meta(ge=20, le=1e9)] = 2000.0
+    save_pass_every_s: AmountOrZero = 10.0
 
 
 class GradingConfig(Record, frozen=True):
@@ -126,7 +126,7 @@ class GradingConfig(Record, frozen=True):
 
     max_points: Amount = 40.0
     width_mm: Amount | None = None
-    hole_kinds: tuple[str, ...] = ("hole",)
+    hole_kinds: tuple[str, ...] = ("hole", "holes")
     holes: Literal["by size", "always four", "by length"] = "by size"
 
 
@@ -144,16 +144,24 @@ class ModbusConfig(Record, frozen=True):
 
 
 class MqttConfig(Record, frozen=True):
-    host: str
+    host: Annotated[str, Meta(min_length=1)]
     port: Port | None = None
-    topic: str = "pickglass"
+    topic: Annotated[str, Meta(min_length=1, max_length=200)] = "pickglass"
     username: str | None = None
     password: str | None = None
-    tls: bool = False
+    tls: bool = True
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
     buffer: Count = 10_000
+
+    def __post_init__(self) -> None:
+        if self.password and not self.username:
+            raise ValueError("`password` needs a `username`")
+        if (self.ca_file or self.cert_file) and not self.tls:
+            raise ValueError("`ca_file` and `cert_file` need `tls = true`")
+        if self.key_file and not self.cert_file:
+            raise ValueError("`key_file` needs a `cert_file`")
 
 
 class MetricsConfig(Record, frozen=True):
