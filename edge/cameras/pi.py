@@ -1,0 +1,161 @@
+"""A Raspberry Pi camera, through picamera2."""
+
+import json
+import os
+import threading
+import time
+from collections import deque
+from typing import Any
+
+from edge.cameras import pi_controls
+from edge.cameras.camera import Frame, frames_missed
+from edge.cameras.pi_controls import Metadata
+from edge.config import CameraConfig
+from edge.errors import PickglassError
+from edge.images import Array
+from edge.manifest import CameraSettings
+
+_DEFAULT_WIDTH_PX = 2048
+_SETTLE_S = 4.0
+_STEADY_FRAMES = 8
+_FRAMES_TO_TAKE_EFFECT = 16
+_CLOSE_S = 2.0
+
+
+class PiCamera:
+    locked: CameraSettings | None = None
+
+    def __init__(self, config: CameraConfig, triggered: bool) -> None:
+        self._config, self._triggered = config, triggered
+        given = config.lock or CameraSettings()
+        if triggered:
+            given = pi_controls.without_settling(given)
+        self._library = _import_picamera2(triggered)
+        self._camera: Any = None
+        self._job: Any = None
+        self._previous: float | None = None
+        try:
+            self._camera = self._library.Picamera2(config.device)
+            given = pi_controls.offered(given, self._camera.camera_controls)
+            self._start(given)
+            self.locked = given if triggered else self._lock(given)
+        except BaseException as error:
+            self.close()
+            if not isinstance(error, RuntimeError | IndexError | OSError):
+                raise
+            raise PickglassError(
+                f"cannot open Pi camera {config.device} ({error}); check its cable, and stop any unit that is using it"
+            ) from error
+
+    def read(self, timeout: float) -> Frame | None:
+        taken = self._take(timeout)
+        if taken is None:
+            return None
+        pixels, metadata = taken
+        self._check(metadata)
+        read_out_at = metadata["SensorTimestamp"] / 1e9
+        period = metadata.get("FrameDuration", 1e6 / self._config.fps) / 1e6
+        dropped = 0 if self._triggered else frames_missed(self._previous, read_out_at, period)
+        self._previous = read_out_at
+        return Frame(pixels, read_out_at - metadata.get("ExposureTime", 0) / 1e6, dropped)
+
+    def close(self) -> None:
+        camera, self._camera = self._camera, None
+        if camera is not None:
+            camera.cancel_all_and_flush()  # stopping queues behind a job that still waits for its frame
+            closing = threading.Thread(target=camera.close, daemon=True)  # it can hang after a cable fault
+            closing.start()
+            closing.join(_CLOSE_S)
+
+    def _start(self, given: CameraSettings) -> None:
+        from libcamera import ColorSpace
+
+        camera, config = self._camera, self._config
+        self._size = config.size or _whole_view(camera.sensor_resolution)
+        wanted = {"format": "RGB888" if config.colour else "YUV420", "size": self._size}  # RGB888 is B, G, R in memory
+        # The default for video would squeeze grey levels into 16 to 235.
+        camera.configure(camera.create_video_configuration(main=wanted, colour_space=ColorSpace.Sycc(), display=None))
+        got = camera.camera_configuration()["main"]
+        if (got["format"], tuple(got["size"])) != (wanted["format"], self._size):
+            raise PickglassError(
+                f"the camera offers {got['size'][0]}x{got['size'][1]} {got['format']} in place of "
+                f"{self._size[0]}x{self._size[1]} {wanted['format']}; capture and teach with what it offers"
+            )
+        self._set(pi_controls.at_start(given, config.fps))
+        camera.start()
+
+    def _lock(self, given: CameraSettings) -> CameraSettings:
+        """Let the camera find whatever was not given, then hold it all."""
+        seen = deque([self._metadata()], _STEADY_FRAMES)
+        self.locked = pi_controls.completed(given, seen, self._camera.camera_controls)
+        if self.locked != given:
+            until = time.monotonic() + _SETTLE_S
+            while not (len(seen) == _STEADY_FRAMES and pi_controls.is_steady(seen)) and time.monotonic() < until:
+                seen.append(self._metadata())
+            self.locked = pi_controls.completed(given, seen, self._camera.camera_controls)
+            self._set(pi_controls.holding(self.locked))
+        # Requests that are already queued still run on the old controls.
+        for waited in range(_FRAMES_TO_TAKE_EFFECT):
+            metadata = self._metadata()
+            if (self.locked == given or waited >= _STEADY_FRAMES) and not pi_controls.strayed(self.locked, metadata):
+                break
+        self._check(metadata)
+        return self.locked
+
+    def _check(self, metadata: Metadata) -> None:
+        if self.locked and (problem := pi_controls.strayed(self.locked, metadata)):
+            raise PickglassError(f"the camera {problem}; lower camera.fps, or capture and teach with what it can hold")
+        fps = 1e6 / metadata.get("FrameDuration", 1)
+        if fps < 0.95 * self._config.fps and not self._triggered:
+            raise PickglassError(f"the camera gives only {fps:.1f} frames a second at this size; lower camera.fps")
+
+    def _set(self, controls: dict[str, Any]) -> None:
+        offered = self._camera.camera_controls
+        self._camera.set_controls({name: value for name, value in controls.items() if name in offered})
+
+    def _metadata(self) -> Metadata:
+        taken = self._take(max(self._config.timeout_ms / 1e3, 3, 10 / self._config.fps))
+        if taken is None:
+            raise PickglassError("the camera sends no frames; check its cable, and that it is not set to be triggered")
+        return taken[1]
+
+    def _take(self, timeout: float) -> tuple[Array, Metadata] | None:
+        # A job that timed out stays queued and gets the next frame, so it is waited for again, never replaced.
+        self._job = self._job or self._camera.capture_request(wait=False)
+        try:
+            request = self._job.get_result(timeout)
+        except TimeoutError:
+            return None
+        self._job = None
+        try:
+            with self._library.MappedArray(request, "main", write=False) as mapped:
+                # Rows are padded to the stride, and YUV420's colour planes follow the grey one.
+                return mapped.array[: self._size[1], : self._size[0]].copy(), request.get_metadata()
+        finally:
+            request.release()
+
+
+def _import_picamera2(triggered: bool) -> Any:
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:ERROR")
+    try:
+        import picamera2
+    except ImportError as error:
+        raise PickglassError(
+            f"picamera2 will not load ({error}); install python3-picamera2 with apt and use a venv made with "
+            "--system-site-packages, or choose another camera.kind"
+        ) from error
+    if triggered:  # libcamera would take a one-second pause of the line for a dead sensor
+        target = "pisp" if picamera2.get_platform() == picamera2.Platform.PISP else "bcm2835"
+        settings = {"version": 1.0, "target": target, "pipeline_handler": {"camera_timeout_value_ms": 2**31 - 1}}
+        file = os.memfd_create("libcamera.yaml")
+        os.write(file, json.dumps(settings).encode())
+        os.environ["LIBCAMERA_RPI_CONFIG_FILE"] = f"/proc/self/fd/{file}"
+    return picamera2
+
+
+def _whole_view(sensor: tuple[int, int]) -> tuple[int, int]:
+    """The sensor's size, halved as its binning halves it, so that nothing is cropped."""
+    width, height = sensor
+    while width > _DEFAULT_WIDTH_PX:
+        width, height = width // 4 * 2, height // 4 * 2
+    return width, height
