@@ -131,10 +131,10 @@ class GradingConfig(Record, frozen=True):
 
 
 class PanelConfig(Record, frozen=True):
-    host: str | None = None
+    """`host` applies once a password is set. Until then the panel listens on loopback only."""
+
+    host: str = "0.0.0.0"
     port: Port = 8080
-    operator_hash: str | None = None
-    engineer_hash: str | None = None
 
 
 class ModbusConfig(Record, frozen=True):

@@ -1,0 +1,35 @@
+"""Set the password of one of the panel's roles. It is asked for, or read from standard input if that is no terminal."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from getpass import getpass
+from pathlib import Path
+
+from edge.config_file import load_config
+from edge.errors import PickglassError
+from edge.panel.passwords import FILE_NAME, ROLES, set_password
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("role", choices=ROLES, help="set the engineer's first")
+    parser.add_argument("--config", type=Path, required=True, metavar="FILE", help="the unit's unit.toml")
+
+
+def main(options: Namespace) -> int:
+    data = load_config(options.config).data
+    set_password(data, options.role, _ask(options.role))
+    if os.geteuid() == 0:  # after `sudo`, the unit's own user must still be able to read the file
+        owner = data.stat()
+        os.chown(data / FILE_NAME, owner.st_uid, owner.st_gid, follow_symlinks=False)
+    print(f"The {options.role}'s password is set. A running panel takes it up at once.")
+    return 0
+
+
+def _ask(role: str) -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline()
+    password = getpass(f"New password for the {role}: ")
+    if getpass("Once more: ") != password:
+        raise PickglassError("the two passwords differ; run the command again")
+    return password
