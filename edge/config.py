@@ -34,6 +34,8 @@ class CameraConfig(Record, frozen=True):
     colour: bool = False
     lock: CameraSettings | None = None
     triggered: bool | None = None
+    sensor: Literal["imx219", "imx296", "imx477", "imx708", "ov9281"] | None = None
+    connector: Literal[0, 1] = 1
     timeout_ms: Amount = 1000.0
     scene: dict[str, Any] = field(default_factory=dict)
 
