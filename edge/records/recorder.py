@@ -1,0 +1,100 @@
+"""Takes the unit's reports and never waits for the disk: chooses frames, bounds the queues, counts what is lost."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from edge.config import Config
+from edge.errors import PickglassError
+from edge.images import Array
+from edge.line.messages import Event, FrameRef, Outcome, Problem, RecipeInfo
+from edge.records.database import Folder
+from edge.records.frames import FrameSaver
+from edge.records.keeper import Keeper
+from edge.records.writer import Item
+from edge.verdict import Reason
+
+MOST_OUTCOMES = 20_000  # waiting for the disk
+MOST_EVENTS = 2000  # beyond those, so that the end of a roll is not lost among its outcomes
+MOST_FRAME_BYTES = 48_000_000
+UNJUDGED_EVERY_S = 10.0  # a covered lens must not push real defects off the disk
+CLOSE_S = 2.5
+SHOWN_S = 600.0
+KIND = "records"
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Since the recorder started."""
+
+    reports: int = 0
+    frames: int = 0
+    failed_writes: int = 0
+    databases: int = 0
+
+
+class Recorder:
+    def __init__(self, config: Config, fetch: Callable[[FrameRef], Array | None]) -> None:
+        self._fetch, self._pass_every_s = fetch, config.records.save_pass_every_s
+        folder = Folder(config.data)
+        self._frames = FrameSaver(folder, config.records.quota_mb * 1e6)
+        self._keeper = Keeper(config, self._frames)
+        self._saved_at: dict[Reason | None, float] = {}
+        self._lost_reports = self._lost_frames = self._taken_bytes = 0
+        self._root = folder.root
+        self._shown, self._shown_until = (0, 0, 0), -math.inf
+
+    def record(self, report: Outcome | Event, wall_time: float, run: str, recipe: RecipeInfo | None) -> None:
+        is_outcome = isinstance(report, Outcome)
+        if len(self._keeper.waiting) >= MOST_OUTCOMES + (0 if is_outcome else MOST_EVENTS):
+            self._lost_reports += 1
+            return
+        pixels = self._frame_of(report) if isinstance(report, Outcome) else None
+        self._keeper.waiting.append(Item(report, wall_time, run, recipe, pixels))
+
+    @property
+    def losses(self) -> Losses:
+        frames, keeper = self._lost_frames + self._frames.lost, self._keeper
+        return Losses(self._lost_reports, frames, keeper.failures, len(keeper.set_aside))
+
+    def problem(self) -> Problem | None:
+        """What to show now. A loss stays on show for a while after it has stopped."""
+        if not self._keeper.is_alive:
+            raise PickglassError("recording stopped on an unexpected error; see the unit's log")
+        losses, now = self.losses, time.monotonic()
+        if (losses.reports, losses.frames, losses.databases) != self._shown:
+            self._shown, self._shown_until = (losses.reports, losses.frames, losses.databases), now + SHOWN_S
+        lost = f"{losses.reports} records and {losses.frames} frames have been lost"
+        if trouble := self._keeper.trouble or self._frames.trouble:
+            cause, _, cure = trouble.partition("; ")
+            return Problem(KIND, f"cannot record ({cause}); {lost}", cure or f"check the disk that holds {self._root}")
+        if self._frames.disk_is_short:
+            return Problem(KIND, "the disk is nearly full, so old records go early", "free space, or lower quota_mb")
+        if now > self._shown_until:
+            return None
+        if self._keeper.set_aside:
+            cause = f"the history was damaged and a new one has begun; {lost}"
+            return Problem(KIND, cause, f"check the card; the old database is in {self._keeper.set_aside[-1]}")
+        return Problem(KIND, lost, "check the disk's speed and free space, and why so many frames are rejected")
+
+    def close(self) -> None:
+        self._keeper.close(CLOSE_S)
+
+    def _frame_of(self, outcome: Outcome) -> Array | None:
+        if outcome.frame is None or outcome.is_gap or not self._is_due(outcome):
+            return None
+        has_room = self._taken_bytes - self._frames.handled_bytes < MOST_FRAME_BYTES
+        pixels = self._fetch(outcome.frame) if has_room else None
+        if pixels is None:
+            self._lost_frames += 1
+        else:
+            self._taken_bytes += pixels.nbytes
+            self._saved_at[outcome.reason] = outcome.at
+        return pixels
+
+    def _is_due(self, outcome: Outcome) -> bool:
+        if outcome.reason is Reason.DEFECT:
+            return True
+        every_s = self._pass_every_s if outcome.passed else UNJUDGED_EVERY_S
+        return outcome.at - self._saved_at.get(outcome.reason, -math.inf) >= every_s
