@@ -1,0 +1,52 @@
+"""A small feed-forward network on each pixel's neighbourhood (Kumar 2003, section 2): segments local defects."""
+
+import cv2
+import numpy as np
+
+from edge.evidence import HeatMap
+from edge.graph import Graph
+from edge.images import Array, size_of
+from edge.recipe import Model
+from edge.scene import Scene
+
+WINDOW_PX = 7
+MEDIAN_PX = 9
+SEGMENTED_BONUS = (0.25,)
+
+
+class Detector:
+    border_px = 0
+
+    def __init__(self, model: Model) -> None:
+        self._network = Graph(model.files["network.onnx"])
+
+    def look(self, scene: Scene) -> HeatMap:
+        # The segmentation says only yes or no. The mean confidence ranks frames, and shows a defect too small for it.
+        outputs, confidence = self.classify(scene)
+        heat = cv2.blur(confidence, (MEDIAN_PX, MEDIAN_PX))
+        cv2.add(heat, SEGMENTED_BONUS, heat, segment(outputs))
+        return HeatMap(heat, (0, 0, *size_of(heat)))
+
+    def classify(self, scene: Scene) -> tuple[Array, Array]:
+        """For each pixel the network's output, above 0 on a defect, and its confidence that there is one."""
+        outputs, confidence = (plane[0, 0] for plane in self._network(equalise(scene)[None, None]))
+        if scene.valid is not None:
+            outside = scene.valid == 0
+            outputs[outside], confidence[outside] = -1, 0
+        return outputs, confidence
+
+
+def segment(outputs: Array) -> Array:
+    """255 where the 9x9 median is above 0. That is where most of the 81 outputs are, which a box filter can count."""
+    votes = cv2.boxFilter((outputs > 0).view(np.uint8), -1, (MEDIAN_PX, MEDIAN_PX), normalize=False)
+    return cv2.threshold(votes, MEDIAN_PX**2 // 2, 255, cv2.THRESH_BINARY)[1]
+
+
+def equalise(scene: Scene) -> Array:
+    """Each valid pixel's rank among the valid pixels, from -1 to 1; 0 elsewhere."""
+    counts = cv2.calcHist([scene.grey], [0], scene.valid, [256], [0, 256]).ravel()
+    ranks = (2 * counts.cumsum(dtype=np.float64) - counts) / max(counts.sum(dtype=np.float64), 1) - 1
+    equalised = cv2.LUT(scene.grey, ranks.astype(np.float32))
+    if scene.valid is not None:
+        equalised[scene.valid == 0] = 0
+    return equalised

@@ -1,0 +1,137 @@
+"""Teaches the 5-1 network to tell a defect's pixels from good ones."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edge.detectors.ffn import WINDOW_PX, Detector, equalise
+from edge.errors import PickglassError
+from edge.images import Array
+from edge.recipe import Model
+from edge.scene import Scene
+from export.lesson import Example, Lesson
+from export.networks import Layer, NetworkBuilder
+from export.paint import paint_examples
+from export.trainers.ffn_fit import best_start, descend, layers
+from export.trainers.frames import require_size, spread
+
+COST_MS_PER_MEGAPIXEL = 20.0
+
+# The centre row, the centre column and both diagonals: 25 pixels.
+_DOWN, _ACROSS = np.abs(np.indices((WINDOW_PX, WINDOW_PX)) - WINDOW_PX // 2)
+STAR = (_DOWN == _ACROSS) | (_DOWN == 0) | (_ACROSS == 0)
+
+KEPT_VARIANCE = 0.98
+MAX_FRAMES = 40
+DEFECT_SAMPLES = 3000
+GOOD_SAMPLES = 9000
+DOUBTFUL_SAMPLES = 3000
+
+
+def train(lesson: Lesson) -> Model:
+    return fit(lesson, *samples(lesson))
+
+
+def samples(lesson: Lesson, *, paint: bool = True) -> tuple[Array, Array]:
+    """The 25 equalised levels around chosen pixels, (samples, 25), and 1 for a defect's pixel or -1 for a good one.
+
+    Painted defects join the real ones, as a network shown only dark flaws passes bright ones.
+    """
+    require_size(lesson, "ffn", 4 * WINDOW_PX)
+    good, random = spread(lesson.good, MAX_FRAMES), np.random.default_rng(0)
+    real = [example for example in lesson.faulty if example.mask is not None and example.kind not in lesson.accept]
+    # Half of the defects' samples are real, however few the real ones are.
+    groups = [group for group in (spread(real, MAX_FRAMES), paint_examples(good, MAX_FRAMES * paint)) if group]
+    defects = np.concatenate([_windows(_marked(group), DEFECT_SAMPLES // len(groups), random) for group in groups])
+    sound = _windows([(scene, np.ones_like(scene.grey)) for scene in good], GOOD_SAMPLES, random)
+    if not len(defects) or not len(sound):
+        raise PickglassError("`ffn` found no material to learn from; ignore less of the frame or use another detector")
+    order = random.permutation(len(defects) + len(sound))
+    return np.concatenate([defects, sound])[order], np.repeat(np.float32([1, -1]), [len(defects), len(sound)])[order]
+
+
+def fit(lesson: Lesson, windows: Array, targets: Array) -> Model:
+    mean, components = _principal_components(windows)
+
+    def model(weights: Array) -> Model:
+        (first, bias), last = layers(weights)
+        return from_layers([(components @ first, bias - mean @ components @ first), last])
+
+    inputs = (windows - mean) @ components
+    weights = descend(best_start(inputs, targets), inputs, targets)
+    # A frame is judged by its worst place, so the network gets a second round with the good places that it doubts most.
+    doubtful = (_doubtful(lesson, Detector(model(weights))) - mean) @ components
+    targets = np.pad(targets, (0, len(doubtful)), constant_values=-1)
+    return model(descend(weights, np.concatenate([inputs, doubtful]), targets))
+
+
+def from_layers(network: Sequence[Layer], activation: str = "Tanh") -> Model:
+    """The first layer, which takes the 25 levels, becomes a 7x7 convolution, and the others 1x1."""
+    graph, image = _start()
+    (first, biases), *others = network
+    value = _convolve(graph, image, first, biases)
+    for weights, biases in others:
+        value = graph.op("Conv", graph.op(activation, value), weights.T[:, :, None, None], biases)
+    return _finish(graph, value)
+
+
+def from_network(content: bytes) -> Model:
+    """`content` is a graph from (samples, 25) to one value per sample. It runs on every pixel's window."""
+    graph, image = _start()
+    count = int(STAR.sum())
+    planes = _convolve(graph, image, np.eye(count), np.zeros(count))
+    windows = graph.op("Reshape", graph.op("Transpose", planes, perm=[0, 2, 3, 1]), [-1, count])
+    return _finish(graph, graph.op("Reshape", graph.network(content, windows), graph.op("Shape", image)))
+
+
+def _marked(examples: Sequence[Example]) -> list[tuple[Scene, Array]]:
+    return [(example.scene, example.mask) for example in examples if example.mask is not None]
+
+
+def _doubtful(lesson: Lesson, detector: Detector) -> Array:
+    places = []
+    for scene in spread(lesson.good, MAX_FRAMES):
+        heat = detector.look(scene).heat
+        places.append((scene, (heat >= np.quantile(heat[::3, ::3], 0.99)).view(np.uint8)))
+    return _windows(places, DOUBTFUL_SAMPLES, np.random.default_rng(1))
+
+
+def _windows(places: Sequence[tuple[Scene, Array]], count: int, random: np.random.Generator) -> Array:
+    """As many from each scene's mask, so that one large defect does not drown the small ones."""
+    found = [np.empty((0, STAR.sum()), np.float32)]
+    for scene, mask in places:
+        pixels = np.flatnonzero(mask if scene.valid is None else cv2.bitwise_and(mask, scene.valid))
+        if len(pixels):
+            windows = sliding_window_view(np.pad(equalise(scene), WINDOW_PX // 2), STAR.shape)
+            found.append(windows[np.unravel_index(random.choice(pixels, count // len(places)), mask.shape)][:, STAR])
+    return np.concatenate(found)
+
+
+def _principal_components(windows: Array) -> tuple[Array, Array]:
+    """The mean, and the matrix that normalises the levels and keeps 98% of their variance, in unit components."""
+    mean, scale = windows.mean(axis=0), windows.std(axis=0) + 1e-3
+    axes, variances, _ = np.linalg.svd(np.cov((windows - mean) / scale, rowvar=False))
+    kept = np.searchsorted(variances.cumsum(), KEPT_VARIANCE * variances.sum()) + 1
+    return mean, (axes[:, :kept] / np.sqrt(variances[:kept] + 1e-6) / scale[:, None]).astype(np.float32)
+
+
+def _start() -> tuple[NetworkBuilder, str]:
+    graph = NetworkBuilder("network", "Classifies each pixel from 25 pixels of the 7x7 window around it.")
+    meaning = "Histogram-equalised grey levels from -1 to 1; 0 where nothing is judged."
+    return graph, graph.input("equalised", [1, 1, "height", "width"], meaning)
+
+
+def _convolve(graph: NetworkBuilder, image: str, weights: Array, biases: Array) -> str:
+    kernels = np.zeros((len(biases), 1, *STAR.shape))
+    kernels[:, 0, STAR] = weights.T
+    return graph.op("Conv", image, kernels, biases, pads=[WINDOW_PX // 2] * 4)
+
+
+def _finish(graph: NetworkBuilder, value: str) -> Model:
+    shape, outputs = (1, 1, "height", "width"), graph.op("Tanh", value)
+    graph.output(outputs, "outputs", shape, "From -1 for a good pixel to 1 for a defect's.")
+    confidence = graph.op("Add", graph.op("Sigmoid", graph.op("Add", value, value)), graph.op("Relu", value))
+    graph.output(confidence, "confidence", shape, "From 0 upward: (outputs + 1) / 2, plus what tanh flattens away.")
+    return Model({}, {"network.onnx": graph.to_bytes()})
