@@ -46,6 +46,10 @@ class FrameSaver:
         self._waiting: SimpleQueue[tuple[int, bool, Array] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="frames", daemon=True)
 
+    @property
+    def has_died(self) -> bool:
+        return self._thread.ident is not None and not self._thread.is_alive()
+
     def start(self) -> None:
         """Only once the database is known to be ours: a newer release's frames are not ours to remove."""
         if self._thread.ident is None:

@@ -31,7 +31,6 @@ class Keeper:
     def __init__(self, config: Config, frames: FrameSaver) -> None:
         self.waiting: deque[Item] = deque()
         self.trouble: str | None = None
-        self.failures = 0
         self.set_aside: list[Path] = []
         self._folder, self._frames = Folder(config.data), frames
         self._writer = Writer(self._folder, config.grading)
@@ -68,7 +67,6 @@ class Keeper:
             self.trouble = None
         except (sqlite3.Error, OSError, PickglassError) as error:
             self._disconnect()
-            self.failures += 1
             self.trouble = str(error)
 
     def _connection(self) -> sqlite3.Connection:

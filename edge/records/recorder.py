@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from edge.config import Config
 from edge.errors import PickglassError
@@ -24,16 +23,6 @@ SHOWN_S = 600.0
 KIND = "records"
 
 
-@dataclass(frozen=True)
-class Losses:
-    """Since the recorder started."""
-
-    reports: int = 0
-    frames: int = 0
-    failed_writes: int = 0
-    databases: int = 0
-
-
 class Recorder:
     def __init__(self, config: Config, fetch: Callable[[FrameRef], Array | None]) -> None:
         self._fetch, self._pass_every_s = fetch, config.records.save_pass_every_s
@@ -43,7 +32,7 @@ class Recorder:
         self._saved_at: dict[Reason | None, float] = {}
         self._lost_reports = self._lost_frames = self._taken_bytes = 0
         self._root = folder.root
-        self._shown, self._shown_until = (0, 0, 0), -math.inf
+        self._shown, self._shown_until = 0, -math.inf
 
     def record(self, report: Outcome | Event, wall_time: float, run: str, recipe: RecipeInfo | None) -> None:
         is_outcome = isinstance(report, Outcome)
@@ -54,18 +43,25 @@ class Recorder:
         self._keeper.waiting.append(Item(report, wall_time, run, recipe, pixels))
 
     @property
-    def losses(self) -> Losses:
-        frames, keeper = self._lost_frames + self._frames.lost, self._keeper
-        return Losses(self._lost_reports, frames, keeper.failures, len(keeper.set_aside))
+    def losses(self) -> dict[str, int]:
+        """Since the recorder started."""
+        return {
+            "records": self._lost_reports,
+            "frames": self._lost_frames + self._frames.lost,
+            "databases": len(self._keeper.set_aside),
+        }
+
+    def check(self) -> None:
+        """Raise if a thread has died, so that the unit starts this process afresh."""
+        if not self._keeper.is_alive or self._frames.has_died:
+            raise PickglassError("recording stopped on an unexpected error; see the unit's log")
 
     def problem(self) -> Problem | None:
         """What to show now. A loss stays on show for a while after it has stopped."""
-        if not self._keeper.is_alive:
-            raise PickglassError("recording stopped on an unexpected error; see the unit's log")
         losses, now = self.losses, time.monotonic()
-        if (losses.reports, losses.frames, losses.databases) != self._shown:
-            self._shown, self._shown_until = (losses.reports, losses.frames, losses.databases), now + SHOWN_S
-        lost = f"{losses.reports} records and {losses.frames} frames have been lost"
+        if sum(losses.values()) != self._shown:
+            self._shown, self._shown_until = sum(losses.values()), now + SHOWN_S
+        lost = f"{losses['records']} records and {losses['frames']} frames have been lost"
         if trouble := self._keeper.trouble or self._frames.trouble:
             cause, _, cure = trouble.partition("; ")
             return Problem(KIND, f"cannot record ({cause}); {lost}", cure or f"check the disk that holds {self._root}")

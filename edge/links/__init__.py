@@ -1,0 +1,1 @@
+"""The unit as a PLC and a plant see it: Modbus TCP, MQTT and Prometheus metrics."""
