@@ -12,6 +12,7 @@ from edge.scene import Scene
 WINDOW_PX = 7
 MEDIAN_PX = 9
 SEGMENTED_BONUS = (0.25,)
+BAND_PIXELS = 40_000  # the hidden layer of a whole frame would take 100 bytes a pixel
 
 
 class Detector:
@@ -29,7 +30,13 @@ class Detector:
 
     def classify(self, scene: Scene) -> tuple[Array, Array]:
         """For each pixel the network's output, above 0 on a defect, and its confidence that there is one."""
-        outputs, confidence = (plane[0, 0] for plane in self._network(equalise(scene)[None, None]))
+        image, margin = equalise(scene), WINDOW_PX // 2
+        outputs, confidence = np.empty_like(image), np.empty_like(image)
+        rows = max(BAND_PIXELS // image.shape[1], 32)
+        for top in range(0, len(image), rows):
+            above = min(top, margin)
+            bands = self._network(image[None, None, top - above : top + rows + margin])
+            outputs[top : top + rows], confidence[top : top + rows] = (band[0, 0, above:][:rows] for band in bands)
         if scene.valid is not None:
             outside = scene.valid == 0
             outputs[outside], confidence[outside] = -1, 0

@@ -17,7 +17,7 @@ from export.paint import paint_examples
 from export.trainers.ffn_fit import best_start, descend, layers
 from export.trainers.frames import require_size, spread
 
-COST_MS_PER_MEGAPIXEL = 20.0
+COST_MS_PER_MEGAPIXEL = 14.0
 
 # The centre row, the centre column and both diagonals: 25 pixels.
 _DOWN, _ACROSS = np.abs(np.indices((WINDOW_PX, WINDOW_PX)) - WINDOW_PX // 2)
@@ -68,22 +68,21 @@ def fit(lesson: Lesson, windows: Array, targets: Array) -> Model:
 
 
 def from_layers(network: Sequence[Layer], activation: str = "Tanh") -> Model:
-    """The first layer, which takes the 25 levels, becomes a 7x7 convolution, and the others 1x1."""
+    """The first layer, which takes the 25 levels, becomes one 7x7 convolution."""
     graph, image = _start()
     (first, biases), *others = network
     value = _convolve(graph, image, first, biases)
     for weights, biases in others:
-        value = graph.op("Conv", graph.op(activation, value), weights.T[:, :, None, None], biases)
-    return _finish(graph, value)
+        value = graph.op("Gemm", weights.T, graph.op(activation, value), biases[:, None])
+    return _finish(graph, image, value)
 
 
 def from_network(content: bytes) -> Model:
     """`content` is a graph from (samples, 25) to one value per sample. It runs on every pixel's window."""
     graph, image = _start()
     count = int(STAR.sum())
-    planes = _convolve(graph, image, np.eye(count), np.zeros(count))
-    windows = graph.op("Reshape", graph.op("Transpose", planes, perm=[0, 2, 3, 1]), [-1, count])
-    return _finish(graph, graph.op("Reshape", graph.network(content, windows), graph.op("Shape", image)))
+    windows = graph.op("Transpose", _convolve(graph, image, np.eye(count), np.zeros(count)))
+    return _finish(graph, image, graph.network(content, windows))
 
 
 def _marked(examples: Sequence[Example]) -> list[tuple[Scene, Array]]:
@@ -124,12 +123,14 @@ def _start() -> tuple[NetworkBuilder, str]:
 
 
 def _convolve(graph: NetworkBuilder, image: str, weights: Array, biases: Array) -> str:
+    """The result is (outputs, pixels)."""
     kernels = np.zeros((len(biases), 1, *STAR.shape))
     kernels[:, 0, STAR] = weights.T
-    return graph.op("Conv", image, kernels, biases, pads=[WINDOW_PX // 2] * 4)
+    return graph.op("Reshape", graph.op("Conv", image, kernels, biases, pads=[WINDOW_PX // 2] * 4), [len(biases), -1])
 
 
-def _finish(graph: NetworkBuilder, value: str) -> Model:
+def _finish(graph: NetworkBuilder, image: str, per_pixel: str) -> Model:
+    value = graph.op("Reshape", per_pixel, graph.op("Shape", image))
     shape, outputs = (1, 1, "height", "width"), graph.op("Tanh", value)
     graph.output(outputs, "outputs", shape, "From -1 for a good pixel to 1 for a defect's.")
     confidence = graph.op("Add", graph.op("Sigmoid", graph.op("Add", value, value)), graph.op("Relu", value))

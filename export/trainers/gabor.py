@@ -12,7 +12,7 @@ from export.networks import NetworkBuilder, dense_graph
 from export.trainers.frames import require_size, spread
 from export.trainers.gabor_bank import filter_graph
 
-COST_MS_PER_MEGAPIXEL = 110.0
+COST_MS_PER_MEGAPIXEL = 100.0
 LEAST_LIMIT = 1.05  # the paper's threshold: a patch no farther off than good ones lie apart is never a defect
 
 CODE = 160
