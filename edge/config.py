@@ -223,6 +223,11 @@ class Config(Record, frozen=True, rename={"gates": "gate"}):
         return wired or (self.camera.kind == "folder" and self.trigger.source != "free")
 
     @property
+    def camera_is_on_demand(self) -> bool:
+        """A triggered camera that has no wire for it: each picture is asked for."""
+        return self.camera_is_triggered and self.camera.kind not in ("picamera2", "usb")
+
+    @property
     def worker_count(self) -> int:
         """By default up to three, leaving one core to controller, capture and records."""
         return self.workers or min(max(len(os.sched_getaffinity(0)) - 1, 1), 3)

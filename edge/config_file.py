@@ -148,7 +148,7 @@ def _gate_problems(config: Config, gate: GateConfig) -> Iterator[str]:
     if gate.kinds and gate.action == "pass":
         yield "opens for good material only, so it cannot sort by kind; remove its kinds"
     if line.kind == "parts" and config.trigger.source == "free" and gate.pulse_ms >= period_ms:
-        yield f"would hit the next part: its pulse_ms is {gate.pulse_ms:g}, with a frame each {period_ms:.3g} ms; shorten it"
+        yield f"would hit the next part, {period_ms:.3g} ms behind, with a {gate.pulse_ms:g} ms pulse; lower pulse_ms"
     # A trigger may wait a whole frame period for a streaming camera.
     waits = config.trigger.source in ("pin", "software") and not config.camera_is_triggered
     needed_ms = config.budget_ms + (period_ms if waits else 0)

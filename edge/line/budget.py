@@ -14,7 +14,7 @@ from edge.config import Config
 from edge.errors import PickglassError
 from edge.images import Array, resize, to_colour
 from edge.inspector import Inspector
-from edge.line.field import Field
+from edge.line.logic.field import Field
 from edge.manifest import Manifest
 from edge.recipe import Recipe
 from edge.scene import Scene
@@ -30,7 +30,7 @@ def prove(recipe: Recipe, config: Config, inspector: Inspector | None = None) ->
     """The typical ms per frame. Raises PickglassError, with the figures, if the recipe cannot run here."""
     inspector = inspector or Inspector(recipe)
     frame = stand_in_frame(recipe.manifest)
-    stage_times(inspector, frame)  # the first run allocates
+    warm_up(inspector)
     runs: list[float] = []
     while len(runs) < 3 or (len(runs) < 15 and sum(runs) < 300):
         runs.append(sum(stage_times(inspector, frame).values()))
@@ -39,6 +39,11 @@ def prove(recipe: Recipe, config: Config, inspector: Inspector | None = None) ->
     if config.line.kind == "web":
         _check_web(recipe.manifest, config)
     return cost_ms
+
+
+def warm_up(inspector: Inspector) -> None:
+    """A first run allocates, and would make the first frame late."""
+    stage_times(inspector, stand_in_frame(inspector.manifest))
 
 
 def stand_in_frame(manifest: Manifest) -> Array:

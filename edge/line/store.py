@@ -89,7 +89,10 @@ class RecipeStore:
             index.seed = stored.digest if seed else index.seed
 
     def was_seeded_by(self, recipe: Recipe) -> bool:
-        return self._read().seed == recipe.digest
+        try:
+            return self._read().seed == recipe.digest
+        except PickglassError:  # with no store to ask, unit.toml's own recipe is the one to run
+            return False
 
     def remove(self, name: str) -> None:
         with self._editing() as index:

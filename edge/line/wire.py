@@ -96,7 +96,6 @@ class Job(Message, frozen=True):
 
 
 class Judged(Message, frozen=True):
-    frame: FrameRef
     verdict: Verdict
 
 
