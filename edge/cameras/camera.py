@@ -28,7 +28,9 @@ class EndOfInput(Exception):
 class Camera(Protocol):
     """A camera that will not open, or is lost, raises PickglassError. It never retries: the unit restarts it."""
 
-    locked: CameraSettings | None
+    @property
+    def locked(self) -> CameraSettings | None:
+        """What a real camera is held to."""
 
     def read(self, timeout: float) -> Frame | None:
         """The next frame, or None if none comes within `timeout` seconds."""

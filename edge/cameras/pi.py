@@ -16,14 +16,16 @@ from edge.images import Array
 from edge.manifest import CameraSettings
 
 _DEFAULT_WIDTH_PX = 2048
+_START_S = 2.0
 _SETTLE_S = 4.0
 _STEADY_FRAMES = 8
+_QUEUED_FRAMES = 8  # these still run on the old controls
 _FRAMES_TO_TAKE_EFFECT = 16
 _CLOSE_S = 2.0
 
 
 class PiCamera:
-    locked: CameraSettings | None = None
+    """Every frame's metadata is checked against `locked`, so no frame arrives that was taken with other settings."""
 
     def __init__(self, config: CameraConfig, triggered: bool) -> None:
         self._config, self._triggered = config, triggered
@@ -36,9 +38,10 @@ class PiCamera:
         self._previous: float | None = None
         try:
             self._camera = self._library.Picamera2(config.device)
-            given = pi_controls.offered(given, self._camera.camera_controls)
-            self._start(given)
-            self.locked = given if triggered else self._lock(given)
+            self.locked = pi_controls.offered(given, self._camera.camera_controls)
+            self._start()
+            if not triggered:
+                self._lock(self.locked)
         except BaseException as error:
             self.close()
             if not isinstance(error, RuntimeError | IndexError | OSError):
@@ -67,7 +70,7 @@ class PiCamera:
             closing.start()
             closing.join(_CLOSE_S)
 
-    def _start(self, given: CameraSettings) -> None:
+    def _start(self) -> None:
         from libcamera import ColorSpace
 
         camera, config = self._camera, self._config
@@ -81,29 +84,29 @@ class PiCamera:
                 f"the camera offers {got['size'][0]}x{got['size'][1]} {got['format']} in place of "
                 f"{self._size[0]}x{self._size[1]} {wanted['format']}; capture and teach with what it offers"
             )
-        self._set(pi_controls.at_start(given, config.fps))
+        self._set(pi_controls.at_start(self.locked, config.fps, self._triggered))
         camera.start()
 
-    def _lock(self, given: CameraSettings) -> CameraSettings:
+    def _lock(self, given: CameraSettings) -> None:
         """Let the camera find whatever was not given, then hold it all."""
+        offered = self._camera.camera_controls
         seen = deque([self._metadata()], _STEADY_FRAMES)
-        self.locked = pi_controls.completed(given, seen, self._camera.camera_controls)
-        if self.locked != given:
+        if pi_controls.completed(given, seen, offered) != given:
             until = time.monotonic() + _SETTLE_S
             while not (len(seen) == _STEADY_FRAMES and pi_controls.is_steady(seen)) and time.monotonic() < until:
                 seen.append(self._metadata())
-            self.locked = pi_controls.completed(given, seen, self._camera.camera_controls)
+            self.locked = pi_controls.completed(given, seen, offered)
             self._set(pi_controls.holding(self.locked))
-        # Requests that are already queued still run on the old controls.
-        for waited in range(_FRAMES_TO_TAKE_EFFECT):
-            metadata = self._metadata()
-            if (self.locked == given or waited >= _STEADY_FRAMES) and not pi_controls.strayed(self.locked, metadata):
+            for _ in range(_QUEUED_FRAMES):
+                self._metadata()
+        for _ in range(_FRAMES_TO_TAKE_EFFECT):
+            if not pi_controls.strayed(self.locked, metadata := self._metadata()):
                 break
         self._check(metadata)
-        return self.locked
+        self._set(pi_controls.frame_rate(self._config.fps))
 
     def _check(self, metadata: Metadata) -> None:
-        if self.locked and (problem := pi_controls.strayed(self.locked, metadata)):
+        if problem := pi_controls.strayed(self.locked, metadata):
             raise PickglassError(f"the camera {problem}; lower camera.fps, or capture and teach with what it can hold")
         fps = 1e6 / metadata.get("FrameDuration", 1)
         if fps < 0.95 * self._config.fps and not self._triggered:
@@ -114,7 +117,7 @@ class PiCamera:
         self._camera.set_controls({name: value for name, value in controls.items() if name in offered})
 
     def _metadata(self) -> Metadata:
-        taken = self._take(max(self._config.timeout_ms / 1e3, 3, 10 / self._config.fps))
+        taken = self._take(_START_S + self._config.timeout_ms / 1e3)
         if taken is None:
             raise PickglassError("the camera sends no frames; check its cable, and that it is not set to be triggered")
         return taken[1]
@@ -132,7 +135,10 @@ class PiCamera:
                 # Rows are padded to the stride, and YUV420's colour planes follow the grey one.
                 return mapped.array[: self._size[1], : self._size[0]].copy(), request.get_metadata()
         finally:
-            request.release()
+            try:
+                request.release()
+            except RuntimeError as error:
+                raise PickglassError(f"the camera is lost ({error}); check its cable") from error
 
 
 def _import_picamera2(triggered: bool) -> Any:

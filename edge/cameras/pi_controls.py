@@ -19,6 +19,7 @@ _CONTROLS = {
     "lens_position": ("LensPosition", 0.1),
 }
 _TOLERANCE = 0.03
+_SETTLING_FPS = 30  # settling takes a number of frames, which a slow line should not have to wait for
 _DENOISE_OFF, _SHORT_EXPOSURES, _FOCUS_MANUAL, _FOCUS_CONTINUOUS, _FOCUS_SCANNING = 0, 1, 0, 2, 1
 
 
@@ -34,14 +35,18 @@ def without_settling(given: CameraSettings) -> CameraSettings:
     return CameraSettings(given.exposure_us, given.gain or 1.0, given.colour_gains or (2.0, 2.0), given.lens_position)
 
 
-def at_start(given: CameraSettings, fps: float) -> dict[str, Any]:
+def at_start(given: CameraSettings, fps: float, triggered: bool) -> dict[str, Any]:
     """Denoising would smooth small defects away, and long exposures would smear moving material."""
     return {
-        "FrameDurationLimits": (round(1e6 / fps),) * 2,
+        **frame_rate(fps, fastest=None if triggered else max(fps, _SETTLING_FPS)),
         "NoiseReductionMode": _DENOISE_OFF,
         "AeExposureMode": _SHORT_EXPOSURES,
         **holding(given),
     }
+
+
+def frame_rate(fps: float, fastest: float | None = None) -> dict[str, Any]:
+    return {"FrameDurationLimits": (round(1e6 / (fastest or fps)), round(1e6 / fps))}
 
 
 def holding(settings: CameraSettings) -> dict[str, Any]:

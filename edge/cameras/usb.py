@@ -16,14 +16,18 @@ from edge.manifest import CameraSettings
 
 _SETTLE_S = 1.5
 _MANUAL, _AUTOMATIC = 1, 3  # Video4Linux's exposure modes
-_EXPOSURE_UNIT_US = 100
-_FRAMES_TO_TAKE_EFFECT = 6
+_QUEUED_FRAMES = 6  # these were taken with the old settings
+_TOLERANCE = 0.05
+# Each control's setting, and what one of its steps is worth.
+_CONTROLS = {
+    cv2.CAP_PROP_EXPOSURE: ("exposure_us", 100),
+    cv2.CAP_PROP_GAIN: ("gain", 1),
+    cv2.CAP_PROP_FOCUS: ("lens_position", 1),
+}
 
 
 class UsbCamera:
     """Gain and focus are in the device's own units. White balance is held where the device has it."""
-
-    locked: CameraSettings | None
 
     def __init__(self, config: CameraConfig, triggered: bool) -> None:
         if triggered:  # OpenCV takes ten quiet seconds for a lost camera
@@ -84,22 +88,22 @@ class UsbCamera:
         until = time.monotonic() + _SETTLE_S
         while any(finding) and not self._triggered and time.monotonic() < until:
             self._grab()
-        exposure = given.exposure_us and max(round(given.exposure_us / _EXPOSURE_UNIT_US), 1)
-        wanted = {
-            cv2.CAP_PROP_EXPOSURE: exposure,
-            cv2.CAP_PROP_GAIN: given.gain,
-            cv2.CAP_PROP_FOCUS: given.lens_position,
-        }
-        wanted = {control: self._setting(control) if value is None else value for control, value in wanted.items()}
+        found = [self._setting(control) for control in _CONTROLS]
         device.set(cv2.CAP_PROP_AUTO_EXPOSURE, _MANUAL)
         device.set(cv2.CAP_PROP_AUTOFOCUS, 0)
-        for control, value in wanted.items():
-            if value is not None:
-                device.set(control, value)
-        for _ in range(0 if self._triggered else _FRAMES_TO_TAKE_EFFECT):
+        held = {}
+        for (control, (field, unit)), own in zip(_CONTROLS.items(), found, strict=True):
+            if own is not None:
+                wanted = getattr(given, field)
+                held[field] = wanted = round(own) * unit if wanted is None else wanted
+                device.set(control, round(wanted / unit))
+                if abs(device.get(control) * unit - wanted) > unit + _TOLERANCE * wanted:
+                    raise PickglassError(f"camera {self._name} will not hold {field} {wanted}; choose another value")
+        for _ in range(0 if self._triggered else _QUEUED_FRAMES):
             self._grab()
-        units, gain, focus = map(self._setting, wanted)
-        return CameraSettings(round(units * _EXPOSURE_UNIT_US) if units else None, gain or None, None, focus)
+        return CameraSettings(
+            held.get("exposure_us") or None, held.get("gain") or None, None, held.get("lens_position")
+        )
 
     def _setting(self, control: int) -> float | None:
         value = self._device.get(control)
@@ -123,6 +127,6 @@ class UsbCamera:
     def _retrieve(self) -> Frame:
         now, stamped = time.monotonic(), self._device.get(cv2.CAP_PROP_POS_MSEC) / 1e3
         read_out_at = stamped if 0 <= now - stamped < 10 else now  # not every driver stamps on our clock
-        exposed_at = read_out_at - ((self.locked and self.locked.exposure_us) or 0) / 1e6
+        exposed_at = read_out_at - (self.locked.exposure_us or 0) / 1e6
         decoded, pixels = self._device.retrieve()
         return Frame(None if not decoded else pixels if self._config.colour else to_grey(pixels), exposed_at)

@@ -1,0 +1,87 @@
+"""Save teaching frames from the unit's camera, with the settings that it was locked to. Stop the unit first."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from edge.cameras import open_camera
+from edge.cameras.settings_file import CAMERA_FILE, read_settings, write_settings
+from edge.cameras.shots import shots
+from edge.config import CameraConfig, Config
+from edge.config_file import load_config
+from edge.errors import PickglassError
+from edge.images import is_near_size, list_images, read_frame, size_of, write_image
+from edge.manifest import CameraSettings
+from edge.progress import track
+
+MAX_COUNT = 100_000
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="such as frames/good; earlier frames are kept")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="unit.toml; without it, the Pi camera in grey")
+    parser.add_argument("--count", type=int, default=40, metavar="N", help="frames to save (default 40)")
+    parser.add_argument(
+        "--every-ms", type=float, default=250, metavar="MS", help="pause between untriggered frames (default 250)"
+    )
+
+
+def main(options: Namespace) -> int:
+    if not (1 <= options.count <= MAX_COUNT and 0 <= options.every_ms <= 3_600_000):
+        raise PickglassError(f"--count runs from 1 to {MAX_COUNT} and --every-ms from 0 to an hour; change one")
+    config = load_config(options.config) if options.config else Config()
+    folder = options.folder
+    earlier = list_images(folder)
+    size = size_of(read_frame(earlier[-1])) if earlier else None
+    first = 1 + max((int(name[1]) for path in earlier if (name := re.match(r"frame-(\d+)", path.name))), default=0)
+    saved = 0
+    with (
+        closing(open_camera(_as_before(config.camera, folder), triggered=config.camera_is_triggered)) as camera,
+        closing(shots(camera, config, options.every_ms / 1e3)) as frames,
+    ):
+        if camera.locked and not (folder / CAMERA_FILE).exists():
+            write_settings(folder / CAMERA_FILE, camera.locked)
+        for number, frame in zip(track(range(first, first + options.count), "Capturing"), frames, strict=False):
+            if frame.pixels is None:
+                raise PickglassError(f"cannot read {frame.source or 'a frame'} from the camera; check the source")
+            if size and not is_near_size(size_of(frame.pixels), size):
+                raise PickglassError(
+                    f"{folder} holds {size[0]}x{size[1]} frames, but the camera's differ; "
+                    "set camera.size or capture into a new folder"
+                )
+            write_image(folder / f"frame-{number:05}.png", frame.pixels)
+            saved += 1
+    print(f"Saved {saved} of {options.count} frames in {folder}{_describe(camera.locked)}")
+    return 0
+
+
+def _as_before(camera: CameraConfig, folder: Path) -> CameraConfig:
+    """Frames that will be taught together must share their settings: those of one folder, or of good/ and its kinds."""
+    folder = folder.absolute()
+    is_kind = folder.name == "good" or (folder.parent / "good").is_dir()
+    files = [folder / CAMERA_FILE, *(sorted(folder.parent.glob(f"*/{CAMERA_FILE}")) if is_kind else ())]
+    file = next((file for file in files if file.exists()), None)
+    if file is None:
+        return camera
+    before = read_settings(file)
+    for name, value in _given(camera.lock).items():
+        if getattr(before, name) not in (value, None):
+            raise PickglassError(
+                f"camera.lock.{name} is {value}, but {file} has {getattr(before, name)}; "
+                "capture into a new set of folders, or put the setting back"
+            )
+    print(f"Using the camera settings in {file}")
+    return msgspec.structs.replace(camera, lock=before)
+
+
+def _given(settings: CameraSettings | None) -> dict[str, object]:
+    values = msgspec.structs.asdict(settings or CameraSettings())
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _describe(locked: CameraSettings | None) -> str:
+    values = ", ".join(f"{name} = {value}" for name, value in _given(locked).items())
+    return f", locked to {values}" if values else ""
