@@ -1,0 +1,112 @@
+"""Splits a scene into dark and bright regions by optimal thresholds, and measures all of them at once."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.images import Array
+from edge.scene import Scene
+from edge.segmentation import LOG_LEVELS, background, geometry, optimal_threshold, shrink, shrink_valid
+
+# All but the last two are logarithms. The first STRENGTHS can only make a region worse.
+FEATURES = (
+    "peak contrast",
+    "peak over noise",
+    "mean contrast",
+    "edge slope",
+    "area",
+    "complexity",
+    "aspect",
+    "fill",
+    "ridge",
+    "slope across",
+    "slope down",
+    "grain",
+    "scene's noise",
+    "scene's slope across",
+    "scene's slope down",
+    "scene's grain",
+    "brightness",
+    "polarity",
+    "at the border",
+)
+STRENGTHS = 5
+MAX_REGIONS = 48
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+# Contrast is counted in eighths of the noise, and clipped so that a strong defect cannot lift the threshold
+# over a faint one.
+_NOISE, _FLOOR, _CLIP = 8, 24, 112
+_FAINTEST = 0.002
+
+
+@dataclass(frozen=True)
+class Regions:
+    """`boxes` is (n, 4): x, y, width and height in the scene. `features` is float32, (n, len(FEATURES))."""
+
+    boxes: Array
+    features: Array
+
+
+def find_regions(scene: Scene) -> Regions:
+    """The MAX_REGIONS that stand out most, strongest first. Clean surface has regions too; they are just weak."""
+    grey = shrink(scene.grey, 2)
+    rows, columns = grey.shape
+    valid = shrink_valid(scene.valid, (columns, rows))
+    ground = background(grey, valid, 4, 11)
+    contrast = cv2.subtract(cv2.LUT(grey, LOG_LEVELS), cv2.LUT(ground, LOG_LEVELS))
+    contrast = contrast if valid is None else cv2.copyTo(contrast, valid)
+    textures = [
+        cv2.Sobel(contrast, -1, 1, 0, scale=1 / 8),
+        cv2.Sobel(contrast, -1, 0, 1, scale=1 / 8),
+        shrink(cv2.absdiff(scene.grey, cv2.blur(scene.grey, (3, 3))), 2) / (grey + np.float32(8)),
+    ]
+    usual = _typical([contrast, *textures], valid)
+
+    # Dark above bright, with an empty row between: one pass then labels both.
+    both = np.vstack([_split(contrast, -usual[0]), np.zeros(columns, np.uint8), _split(contrast, usual[0])])
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(both)
+    where = np.flatnonzero(both.view(bool))
+    label, cell = labels.take(where), where % ((rows + 1) * columns)
+    value = contrast.take(cell)
+    energy = np.bincount(label, np.square(value * value), count)
+    chosen = np.argsort(-energy[1:], kind="stable")[:MAX_REGIONS] + 1
+    x, y, width, height, pixels = stats[chosen].T
+    bright, y = np.divmod(y, rows + 1)
+
+    def mean(values: Array) -> Array:
+        return np.bincount(label, values, count)[chosen] / pixels
+
+    area, complexity = geometry(pixels, pixels * mean(cv2.erode(both, _CROSS).take(where) == 0))
+    ridge = np.maximum(np.sign(value) * (value - cv2.blur(contrast, (13, 13)).take(cell)), 0)
+    ridge, across, down, grain = (np.sqrt(mean(v * v)) for v in (ridge, *(t.take(cell) for t in textures)))
+    peak = (energy[chosen] / pixels) ** 0.25
+    features = np.empty((len(FEATURES), len(chosen)), np.float32)
+    features[:5] = peak, peak / usual[0], np.abs(mean(value)), np.hypot(across, down), area + 2
+    features[5:12] = complexity, height / width, pixels / (width * height), ridge, across, down, grain
+    features[12:16] = usual[:, None]
+    features[16] = ground[y + height // 2, x + width // 2] + 8.0
+    features[:17] = np.log(features[:17] + _FAINTEST / 2)
+    features[17:] = bright, (x == 0) | (x + width == columns)
+    scale = np.array([scene.grey.shape[1] / columns, scene.grey.shape[0] / rows] * 2)
+    return Regions(np.array([x, y, width, height]).T * scale, np.ascontiguousarray(features.T))
+
+
+def _split(contrast: Array, noise: float) -> Array:
+    """1 where the contrast passes its optimal threshold, in the direction of `noise`'s sign."""
+    bins = cv2.addWeighted(contrast, _NOISE / noise, contrast, 0, 0, dtype=cv2.CV_8U)
+    highest = cv2.minMaxLoc(bins)[1]
+    cv2.threshold(bins, _CLIP, 0, cv2.THRESH_TRUNC, bins)
+    threshold = max(optimal_threshold(cv2.calcHist([bins], [0], None, [256], [0, 256]), _FLOOR), _FLOOR)
+    # Even the smoothest surface yields a region, so that good frames have scores to set a limit by.
+    return cv2.threshold(bins, min(threshold, max(highest - 1, 0)), 1, cv2.THRESH_BINARY)[1]
+
+
+def _typical(maps: list[Array], valid: Array | None) -> Array:
+    """Each map's median size, from about a thousand valid cells."""
+    cells = np.arange(0, maps[0].size, maps[0].size // 1000 | 1)
+    cells = cells if valid is None else cells[valid.take(cells) > 0]
+    if not len(cells):
+        return np.full(len(maps), 10 * _FAINTEST)
+    sizes = np.abs([values.take(cells) for values in maps])
+    return np.partition(sizes, len(cells) // 2)[:, len(cells) // 2] + _FAINTEST

@@ -1,0 +1,62 @@
+"""Steps that part a defect from its background, shared by `rbf`, `fmmis` and the grader."""
+
+import cv2
+import numpy as np
+
+from edge.images import Array, resize, size_of
+
+# Differences of these levels are ratios of brightness, so they do not change with the light.
+LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 8)
+_MAX_ROUNDS = 8
+
+
+def optimal_threshold(histogram: Array, start: float) -> float:
+    """The bin midway between the mean of what lies below it and the mean of the rest (Ridler and Calvard)."""
+    counts = histogram.ravel().cumsum(dtype=float)
+    sums = (histogram.ravel() * np.arange(histogram.size)).cumsum()
+    threshold = start
+    for _ in range(_MAX_ROUNDS):
+        last = min(int(threshold), histogram.size - 1)
+        below, above = counts.item(last), counts.item(-1) - counts.item(last)
+        if not below or not above:
+            break
+        threshold = (sums.item(last) / below + (sums.item(-1) - sums.item(last)) / above) / 2
+        if int(threshold) == last:
+            break
+    return threshold
+
+
+def geometry(pixels: Array, boundary: Array) -> tuple[Array, Array]:
+    """Area (by Pick's theorem) and shape complexity, from the counts of a region's pixels and boundary pixels."""
+    area = np.maximum(pixels - boundary / 2 - 1, 0.5)
+    return area, np.maximum(boundary, 1) ** 2 / (4 * np.pi * area)
+
+
+def shrink(image: Array, step: int) -> Array:
+    return resize(image, (max(image.shape[1] // step, 1), max(image.shape[0] // step, 1)))
+
+
+def shrink_valid(valid: Array | None, size: tuple[int, int]) -> Array | None:
+    """255 on the cells that are wholly valid."""
+    return None if valid is None else cv2.threshold(resize(valid, size), 254, 255, cv2.THRESH_BINARY)[1]
+
+
+def background(image: Array, valid: Array | None, step: int, span: int) -> Array:
+    """The median of the valid pixels within a square of `span` cells, each `step` pixels wide."""
+    coarse = shrink(image, step)
+    known = shrink_valid(valid, size_of(coarse))
+    if known is not None and 0 < cv2.countNonZero(known) < known.size:
+        coarse = _filled(coarse, known)
+    # Mirrored, because the median's own border repeats the last cell, and a defect there would become background.
+    reach = span // 2
+    median = cv2.medianBlur(cv2.copyMakeBorder(coarse, *[reach] * 4, cv2.BORDER_REFLECT_101), span)
+    return cv2.resize(cv2.blur(median, (3, 3))[reach:-reach, reach:-reach], size_of(image))
+
+
+def _filled(image: Array, known: Array) -> Array:
+    """Unknown cells take the mean of the known ones near them, or else of all."""
+    weight = cv2.blur(known.astype(np.float32) / 255, (7, 7))
+    weight = weight if image.ndim == 2 else cv2.merge([weight] * 3)
+    total = cv2.blur(cv2.copyTo(image, known).astype(np.float32), (7, 7))
+    overall = np.array(cv2.mean(image, known)[: 1 if image.ndim == 2 else 3], np.float32)
+    return cv2.copyTo(image, known, cv2.convertScaleAbs((total + 0.01 * overall) / (weight + 0.01)))

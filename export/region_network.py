@@ -1,0 +1,77 @@
+"""Trains the network that weighs a detector's candidate regions, for `rbf` and `fmmis`."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from edge.errors import PickglassError
+from edge.evidence import Spot, pixels_of
+from edge.images import Array, size_of
+from edge.regions import Regions
+from edge.scene import Scene
+from export.lesson import Example, Lesson
+from export.onnx_builder import GraphBuilder
+from export.paint import paint_examples
+from export.rbf_network import LEAST_SPREAD, Layer, fit_worst_of
+
+MAX_PIXELS = 60e6
+MAX_FRAMES = 300
+MIN_EXAMPLES = 40
+# Raw values are log odds plus this, because a frame's peak is never below zero.
+RAW_OFFSET = 40.0
+
+Item = TypeVar("Item")
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """At most `count` items, evenly spaced."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), count)).astype(int)]
+
+
+def frames_to_use(lesson: Lesson, share: float = 1.0) -> int:
+    """How many frames of each class keep teaching to seconds."""
+    return int(np.clip(share * MAX_PIXELS / np.prod(size_of(lesson.good[0].image)), 12, share * MAX_FRAMES))
+
+
+def examples_of(lesson: Lesson, count: int) -> list[Example]:
+    """The real defects, made up with painted ones where they are few."""
+    real = spread(lesson.faulty, count)
+    return real + paint_examples(lesson.good, max(min(MIN_EXAMPLES, count) - len(real), 0))
+
+
+def on_defect(boxes: Array, mask: Array | None) -> Array:
+    """Which boxes show the defect. Without a mask, any may."""
+    return np.array([mask is None or mask[pixels_of(Spot(*box, 0))].mean() > 0.2 * 255 for box in boxes], bool)
+
+
+def train_region_network(
+    lesson: Lesson, find: Callable[[Scene], Regions], names: Sequence[str], strengths: int, width: float, penalty: float
+) -> bytes:
+    """The first `strengths` features also bypass the Gaussian layer, with weights above zero. So a region stronger
+    than any that was taught, to which no unit answers, still scores high.
+    """
+    count = frames_to_use(lesson)
+    bags = [(find(scene).features[:8], False) for scene in spread(lesson.good, count)]
+    for example in examples_of(lesson, count):
+        regions = find(example.scene)
+        bags.append((regions.features[on_defect(regions.boxes, example.mask)][:4], True))
+    bags = [(bag, faulty) for bag, faulty in bags if len(bag)]
+    if not bags:
+        raise PickglassError("nothing stands out in these frames, not even a painted defect; choose another detector")
+    features = np.vstack([bag for bag, _ in bags])
+    layer = Layer.around(np.array([bag[0] for bag, _ in bags]), features, width)
+    whitening = layer.whitening()
+    mean, scale = features.mean(axis=0), np.maximum(features.std(axis=0), LEAST_SPREAD)
+    inputs = [np.hstack([((bag - mean) / scale)[:, :strengths], layer(bag) @ whitening]) for bag, _ in bags]
+    weights, bias = fit_worst_of(inputs, np.array([faulty for _, faulty in bags]), strengths, penalty)
+    direct = np.pad(weights[:strengths], (0, len(names) - strengths)) / scale
+
+    graph = GraphBuilder("regions", "A Gaussian RBF network that weighs candidate regions.")
+    regions_in = graph.input("features", ["regions", len(names)], ", ".join(names))
+    hidden = graph.op("MatMul", layer.answers(graph, regions_in), whitening @ weights[strengths:])
+    raw = graph.op(
+        "Add", graph.op("Add", hidden, graph.op("MatMul", regions_in, direct)), RAW_OFFSET + bias - direct @ mean
+    )
+    graph.output(raw, "raw", ["regions"], f"The log odds of a defect, plus {RAW_OFFSET:g}")
+    return graph.to_bytes()

@@ -1,0 +1,100 @@
+"""Trains the grader, or builds one around an RBF network that was fitted elsewhere."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge.defect_features import FEATURES
+from edge.errors import PickglassError
+from edge.grader import FAMILIARITY, NETWORK, Settings
+from edge.images import Array
+from edge.recipe import Model
+from export.familiarity import familiarity_graph
+from export.grading_examples import Measured, measure
+from export.lesson import Lesson
+from export.onnx_builder import IR_VERSION, OPSET, GraphBuilder
+from export.rbf_network import Layer, fit_least_squares
+from export.region_network import spread
+
+COST_MS_PER_MEGAPIXEL = 0.0  # its time goes by defects, not by pixels
+MAX_UNITS = 450
+# Outputs aim at 1 for the right kind and 0 for the others. An accepted kind must win by this much.
+DOUBT = 0.25
+
+
+def train(lesson: Lesson) -> Model:
+    measured = measure(lesson)
+    kinds, layer, weights = fit_network(measured.features, measured.kinds)
+    bias = -DOUBT * np.isin(kinds, lesson.accept)
+    return _model(_network_graph(layer, weights, bias, kinds), kinds, measured, lesson)
+
+
+def fit_network(features: Array, names: Array) -> tuple[list[str], Layer, Array]:
+    """The kinds, the hidden layer and the output weights. Every kind counts alike, however rare."""
+    kinds, labels, counts = np.unique(names, return_inverse=True, return_counts=True)
+    centres = np.vstack([spread(list(features[names == kind]), max(MAX_UNITS // len(kinds), 20)) for kind in kinds])
+    layer = Layer.around(centres, features, 0.8)
+    weights = fit_least_squares(layer, features, np.eye(len(kinds))[labels], (counts.mean() / counts)[labels], 0.1)
+    return kinds.tolist(), layer, weights
+
+
+def examples(lesson: Lesson) -> tuple[Array, list[str]]:
+    """What to fit a network on: one row of FEATURES, not scaled, and one kind for each box."""
+    measured = measure(lesson)
+    return measured.features, measured.kinds.tolist()
+
+
+def from_estimator(estimator: Any, lesson: Lesson) -> Model:
+    """`estimator` is a fitted scikit-learn classifier or pipeline whose classes are the kinds."""
+    from skl2onnx import to_onnx
+
+    if not hasattr(estimator, "classes_") or getattr(estimator, "n_features_in_", None) != len(FEATURES):
+        raise PickglassError(f"the grader must be a classifier fitted on {len(FEATURES)} features; fit it on ours")
+    kinds, measured = [str(kind) for kind in estimator.classes_], measure(lesson)
+    try:
+        graph = to_onnx(estimator, measured.features[:1], "grader", target_opset={"": OPSET, "ai.onnx.ml": 3})
+    except (RuntimeError, NotImplementedError) as error:
+        cause = str(error).splitlines()[0]
+        raise PickglassError(f"skl2onnx cannot convert the grader ({cause}); give its arrays instead") from error
+    graph.ir_version = IR_VERSION
+    return _model(graph.SerializeToString(), kinds, measured, lesson)
+
+
+def from_arrays(
+    centres: ArrayLike, widths: ArrayLike, weights: ArrayLike, bias: ArrayLike, kinds: Sequence[str], lesson: Lesson
+) -> Model:
+    """The kind with the highest exp(-|(x - centres) / widths|^2 / 2) @ weights + bias wins.
+
+    `centres` is (units, features), `widths` is one number, (units,) or (units, features), `weights` is (units, kinds).
+    """
+    middle, width, weight, offset = arrays = [np.asarray(array, float) for array in (centres, widths, weights, bias)]
+    units = middle.shape[0] if middle.ndim else 0
+    shapes = [(units, len(FEATURES)), (units, len(kinds)), (len(kinds),)]
+    if [middle.shape, weight.shape, offset.shape] != shapes or width.shape not in ((), (units,), middle.shape):
+        raise PickglassError(
+            f"the RBF network's arrays do not fit together; give centres (units, {len(FEATURES)}), widths (units,) "
+            f"or like the centres, weights (units, {len(kinds)}) and bias ({len(kinds)},)"
+        )
+    if not all(np.isfinite(array).all() for array in arrays) or not (width > 0).all():
+        raise PickglassError("the RBF network holds NaN, infinity or a width that is not above 0; fit it again")
+    layer = Layer(middle, np.broadcast_to(width[:, None] if width.ndim == 1 else width, middle.shape))
+    return _model(_network_graph(layer, weight, offset, kinds), kinds, measure(lesson), lesson)
+
+
+def _network_graph(layer: Layer, weights: Array, bias: Array, kinds: Sequence[str]) -> bytes:
+    graph = GraphBuilder("grader", "A Gaussian RBF network that names the kind of a defect.")
+    features = graph.input("features", ["defects", len(FEATURES)], ", ".join(FEATURES))
+    scores = graph.op("Gemm", layer.answers(graph, features), weights, bias)
+    best = graph.op("Gather", np.array(list(kinds), object), graph.op("ArgMax", scores, axis=1, keepdims=0))
+    graph.output(best, "kind", ["defects"], "The kind with the highest score", object)
+    graph.output(scores, "scores", ["defects", len(kinds)], ", ".join(kinds))
+    return graph.to_bytes()
+
+
+def _model(network: bytes, kinds: Sequence[str], measured: Measured, lesson: Lesson) -> Model:
+    if unknown := sorted(set(kinds) - set(measured.kinds)):
+        raise PickglassError(f"the grader names {unknown[0]!r}, which has no folder of frames; use the folders' names")
+    files = {NETWORK: network, FAMILIARITY: familiarity_graph(measured, kinds, lesson.accept)}
+    return Model.of(Settings(tuple(kinds)), files)
