@@ -1,0 +1,58 @@
+"""Frangi: lines that no good part has at that place, scored by how unlike the regions of good parts they are."""
+
+import cv2
+import numpy as np
+
+from edge.evidence import Spot, Spots
+from edge.graph import Graph
+from edge.images import Array, size_of
+from edge.manifest import Record
+from edge.recipe import Model
+from edge.ridges import frangi, measure_regions
+from edge.scene import Scene
+
+MAX_REGIONS = 24
+
+
+class Settings(Record, frozen=True):
+    """One Frangi filter, run on `levels` copies of the scene, each half the size of the one before."""
+
+    sigma: float
+    beta: float
+    c: float
+    levels: int
+
+
+def graph_files(level: int) -> tuple[str, str]:
+    return f"difference{level}.onnx", f"neighbours{level}.onnx"
+
+
+def responses(scene: Scene, settings: Settings) -> list[Array]:
+    """The signed response at each level, with the light brought to a mean of 128."""
+    pyramid = [scene.grey * np.float32(128 / (cv2.mean(scene.grey, scene.valid)[0] + 1))]
+    while len(pyramid) < settings.levels:
+        pyramid.append(cv2.pyrDown(pyramid[-1]))
+    return [frangi(grey, settings.sigma, settings.beta, settings.c) for grey in pyramid]
+
+
+def compare(graph: Graph, response: Array, scene: Scene) -> Array:
+    """What a graph makes of one level's response, zeroed where the scene is not to be judged."""
+    result: Array = graph(response[None, None])[0][0, 0]
+    return result if scene.valid is None else result * (cv2.resize(scene.valid, size_of(result)) > 127)
+
+
+class Detector:
+    border_px = 1
+
+    def __init__(self, model: Model) -> None:
+        self._settings = model.read(Settings)
+        self._graphs = [[Graph(model.files[name]) for name in graph_files(n)] for n in range(self._settings.levels)]
+
+    def look(self, scene: Scene) -> Spots:
+        spots = []
+        for (difference, neighbours), response in zip(self._graphs, responses(scene, self._settings), strict=True):
+            features, boxes = measure_regions(compare(difference, response, scene), MAX_REGIONS)
+            if len(features):
+                boxes = boxes * np.tile(np.divide(size_of(scene.grey), size_of(response)), 2)
+                spots += [Spot(*row) for row in np.column_stack([boxes, *neighbours(features)]).tolist()]
+        return Spots(spots)

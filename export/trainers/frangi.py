@@ -1,0 +1,78 @@
+"""Teaches `frangi`: half of the good parts become the references, and the regions of the others the memory."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from edge.detectors.frangi import MAX_REGIONS, Settings, compare, graph_files, responses
+from edge.graph import Graph
+from edge.images import Array, size_of
+from edge.recipe import Model
+from edge.ridges import measure_regions
+from edge.scene import Scene
+from export.frangi_graphs import References, deviation_graph, difference_graph, neighbour_graph
+from export.lesson import Lesson
+
+COST_MS_PER_MEGAPIXEL = 33.0
+
+# On the third level this is close to the paper's scale, a sigma of 3 pixels.
+SETTINGS = Settings(sigma=0.7, beta=1.5, c=45, levels=3)
+MAX_PARTS = 40
+MARKED_SHARE = 0.003
+# Against a strong region of a good part, which counts 1: crossing the scene, a right angle, and area or length.
+POSITION_WEIGHT, ANGLE_WEIGHT, SHAPE_WEIGHT = 0.5, 0.1, 0.1
+
+Part = tuple[Array, Scene]  # a good part's response at one level, and its scene
+
+
+def train(lesson: Lesson) -> Model:
+    chosen = np.linspace(0, len(lesson.good) - 1, min(len(lesson.good), MAX_PARTS)).round().astype(int)
+    scenes = [lesson.good[index] for index in chosen]
+    files: dict[str, bytes] = {}
+    for level, seen in enumerate(zip(*(responses(scene, SETTINGS) for scene in scenes), strict=True)):
+        graphs = _fit_level(list(zip(seen, scenes, strict=True)), finest=level == 0)
+        files.update(zip(graph_files(level), graphs, strict=True))
+    return Model.of(SETTINGS, files)
+
+
+def _fit_level(parts: Sequence[Part], finest: bool) -> tuple[bytes, bytes]:
+    references, others = _references(parts), parts[1::2] or parts
+    excesses = _run(difference_graph(references, 0.0, thin_lines=finest), others)
+    threshold = max(float(np.median([np.quantile(excess, 1 - MARKED_SHARE) for excess in excesses])), 0.25)
+    memory = [measure_regions(excess - threshold, MAX_REGIONS)[0] for excess in excesses]
+    return difference_graph(references, threshold, thin_lines=finest), _neighbours(memory, size_of(references.mean))
+
+
+def _references(parts: Sequence[Part]) -> References:
+    mean = np.mean([np.sign(response) * np.sqrt(np.abs(response)) for response, _ in parts], axis=0)
+    deviations = _run(deviation_graph(mean), parts)
+    spread = np.sqrt(_coarse(np.mean(np.square(deviations), axis=0)))
+    # A few parts understate how much the next will differ, most of all on strong lines.
+    spread += 0.2 * np.median(spread) + 0.15 * np.sqrt(_coarse(mean**2)) + 1e-3
+    return References(mean, _coarse(np.max(deviations[::2], axis=0)), _coarse(np.min(deviations[::2], axis=0)), spread)
+
+
+def _neighbours(memory: Sequence[Array], size: tuple[int, int]) -> bytes:
+    """`memory` holds the features of each good part's regions."""
+    largest = np.sqrt([part[:, 3:].max(axis=0, initial=0) for part in memory])
+    # Sizes count against those of a poor good part at this level, so that the levels' distances compare.
+    poor = np.maximum(largest.mean(axis=0) + 2 * largest.std(axis=0), 1)
+    known = np.vstack([*memory, (size[0] / 2, size[1] / 2, 0, 0, 0, 0)])
+    known = known[np.sqrt(known[:, -1]) <= 1.5 * np.median(largest[:, -1])]  # a flaw must not excuse its like
+    position, angle = POSITION_WEIGHT / math.sqrt(math.prod(size)), ANGLE_WEIGHT / 2
+    return neighbour_graph(
+        known, np.array([position, position, angle, angle, *((SHAPE_WEIGHT, SHAPE_WEIGHT, 1) / poor)])
+    )
+
+
+def _run(content: bytes, parts: Sequence[Part]) -> list[Array]:
+    graph = Graph(content)
+    return [compare(graph, response, scene) for response, scene in parts]
+
+
+def _coarse(picture: Array) -> Array:
+    """Margins change slowly from place to place, so one value for 4x4 pixels does, and keeps the recipe small."""
+    size = tuple(math.ceil(side / 4) for side in size_of(picture))
+    return cv2.resize(cv2.GaussianBlur(picture, (0, 0), 1), size, interpolation=cv2.INTER_AREA)
