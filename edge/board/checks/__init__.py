@@ -1,0 +1,39 @@
+"""What `doctor` looks at. A check yields its results, or raises PickglassError for one that fails."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from edge.board.switching import running_status
+from edge.config import Config
+from edge.line.messages import Status
+from edge.line.store import RecipeStore
+from edge.recipe import Recipe, load_recipe
+
+
+@dataclass(frozen=True)
+class Result:
+    """The `text` of a warning or a failure gives the cause, a semicolon and the cure."""
+
+    level: Literal["ok", "skip", "warn", "FAIL"]
+    text: str
+
+
+@dataclass
+class Patient:
+    """The unit under examination. While it runs it holds camera and pins, so the checks ask it instead."""
+
+    config: Config
+
+    @cached_property
+    def status(self) -> Status | None:
+        return running_status(self.config)
+
+    @cached_property
+    def recipe(self) -> Recipe | None:
+        store = RecipeStore(self.config.data)
+        named = load_recipe(self.config.recipe) if self.config.recipe else None
+        if named and not store.was_seeded_by(named):
+            return named
+        active = store.active()
+        return store.load(active) if active else named

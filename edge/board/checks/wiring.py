@@ -1,0 +1,56 @@
+"""Checks on the GPIO chip and what is wired to it."""
+
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from edge.board.checks import Patient, Result
+from edge.config import Config
+from edge.errors import PickglassError
+from edge.line.encoder import Encoder
+from edge.line.pins import Pins
+
+PULSE_S = 1.0
+_LAST_PULLED_UP = 8
+
+
+def gpio(patient: Patient) -> Iterator[Result]:
+    config = patient.config
+    if config.pins.driver == "mock":
+        yield Result("warn", 'the pins are simulated, so no gate will move; remove driver = "mock" from [pins]')
+    else:
+        _check_rights()
+    for name, pin in config.outputs.items():
+        if pin <= _LAST_PULLED_UP:
+            yield Result("warn", f"{name} is on pin {pin}, which a Pi pulls high at power-on; use one of 9 to 27")
+    if patient.status:
+        yield Result("ok", "the running unit holds its pins")
+        return
+    with Pins(config) as pins:
+        levels = "".join(f", {name} is {'high' if pins.read(name) else 'low'}" for name in config.input_pins)
+    yield Result("ok", f"{len(config.outputs)} outputs can be driven{levels}")
+
+
+def encoder(patient: Patient) -> Iterator[Result]:
+    if patient.config.encoder:
+        Encoder(patient.config.encoder).close()
+        yield Result("ok", "the kernel decodes it")
+
+
+def pulse_outputs(config: Config) -> None:
+    with Pins(config) as pins:
+        for name, pin in config.outputs.items():
+            print(f"Pulsing {name} on pin {pin}", flush=True)
+            pins.set(name, True)
+            time.sleep(PULSE_S)
+            pins.set(name, False)
+            time.sleep(PULSE_S)
+
+
+def _check_rights() -> None:
+    chips = list(Path("/dev").glob("gpiochip*"))
+    if not chips:
+        raise PickglassError('there is no GPIO chip; run this on the Pi, or set driver = "mock" in [pins]')
+    if not any(os.access(chip, os.R_OK | os.W_OK) for chip in chips):
+        raise PickglassError("this user may not open the GPIO chip; run install.sh again, or join the gpio group")

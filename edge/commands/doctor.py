@@ -1,0 +1,63 @@
+"""Check the board, the wiring, the camera and the recipe. Each failure comes with its cure."""
+
+import contextlib
+import tempfile
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from edge.board import CONFIG
+from edge.board.checks import Patient, Result, camera, system, unit, wiring
+from edge.config_file import load_config
+from edge.errors import PickglassError
+
+Check = Callable[[Patient], Iterator[Result]]
+
+CHECKS: dict[str, Check] = {
+    "versions": system.versions,
+    "firmware": system.firmware,
+    "power": system.throttling,
+    "disk": system.disk,
+    "gpio": wiring.gpio,
+    "encoder": wiring.encoder,
+    "camera": camera.camera,
+    "budget": unit.budget,
+    "panel": unit.panel,
+    "unit": unit.state,
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, default=CONFIG, metavar="FILE", help="default: %(default)s")
+    parser.add_argument(
+        "--pulse-outputs", action="store_true", help="then drive each output for a second: gates WILL move"
+    )
+
+
+def main(options: Namespace) -> int:
+    patient = Patient(load_config(options.config))
+    if options.pulse_outputs and patient.status:
+        raise PickglassError("the running unit holds the outputs; stop it with `sudo systemctl stop pickglass`")
+    failed = set()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # lgpio makes a FIFO wherever it is
+        for topic, check in CHECKS.items():
+            for result in _results(check, patient):
+                cause, _, cure = result.text.partition("; ")
+                print(
+                    f"{result.level:<5} {topic:<9} {cause}" + (f"\n{'':<15} Cure: {cure}" if cure else ""), flush=True
+                )
+                failed |= {topic} if result.level == "FAIL" else set()
+        if options.pulse_outputs:
+            wiring.pulse_outputs(patient.config)
+    if failed:
+        raise PickglassError(f"these checks failed: {', '.join(sorted(failed))}; apply the cures above")
+    return 0
+
+
+def _results(check: Check, patient: Patient) -> Iterator[Result]:
+    try:
+        yield from check(patient)
+    except PickglassError as error:
+        yield Result("FAIL", str(error))
+    except OSError as error:
+        yield Result("FAIL", f"cannot read {error.filename}: {error.strerror}; run doctor as the unit's user")
