@@ -37,7 +37,7 @@ class Flaw:
 def draw_flaw(flaw: Flaw, cloth: Array, warp: Array, top: int) -> None:
     """Into `cloth`, whose first row is the web's row `top`. `warp` is the same stretch without its weft."""
     window, cover = outline(flaw, cloth, top)
-    sound = cloth[window].astype(np.float32)
+    sound: Array = cloth[window].astype(np.float32)
     if flaw.kind == "mispick":  # the pick broke off, and bare warp spans its place
         flawed = 0.8 * warp[window]
     elif flaw.kind == "hole":  # yarns are torn away first where they lie low, which leaves stubs

@@ -103,8 +103,9 @@ def _yarns(random: np.random.Generator, across: Array, along: Array, level: floa
 
 
 def _drift(random: np.random.Generator, width: int) -> Array:
-    shape = (_DRIFT_LOOP_PX, width)
-    return np.clip(_noise(random, shape, (150, 150)) + 0.25 * _noise(random, shape, (24, 24)), -_DRIFT_PX, _DRIFT_PX)
+    broad, fine = (_noise(random, (_DRIFT_LOOP_PX, width), (cell, cell)) for cell in (150, 24))
+    drift: Array = np.clip(broad + 0.25 * fine, -_DRIFT_PX, _DRIFT_PX)
+    return drift
 
 
 def _noise(random: np.random.Generator, shape: tuple[int, int], cell: tuple[int, int]) -> Array:

@@ -25,12 +25,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="unit.toml; without it, the Pi camera in grey")
     parser.add_argument("--count", type=int, default=40, metavar="N", help="frames to save (default 40)")
     parser.add_argument(
-        "--every-ms", type=float, default=250, metavar="MS", help="pause between untriggered frames (default 250)"
+        "--every-ms", type=float, metavar="MS", help="with no trigger: save on this beat, whether or not anything moves"
     )
 
 
 def main(options: Namespace) -> int:
-    if not (1 <= options.count <= MAX_COUNT and 0 <= options.every_ms <= 3_600_000):
+    if not (1 <= options.count <= MAX_COUNT and 0 <= (options.every_ms or 0) <= 3_600_000):
         raise PickglassError(f"--count runs from 1 to {MAX_COUNT} and --every-ms from 0 to an hour; change one")
     config = load_config(options.config) if options.config else Config()
     folder = options.folder
@@ -40,7 +40,7 @@ def main(options: Namespace) -> int:
     saved = 0
     with (
         closing(open_camera(_as_before(config.camera, folder), triggered=config.camera_is_triggered)) as camera,
-        closing(shots(camera, config, options.every_ms / 1e3)) as frames,
+        closing(shots(camera, config, options.every_ms and options.every_ms / 1e3)) as frames,
     ):
         if camera.locked and not (folder / CAMERA_FILE).exists():
             write_settings(folder / CAMERA_FILE, camera.locked)

@@ -4,7 +4,7 @@ import mmap
 import os
 import sys
 import time
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -122,8 +122,9 @@ def test_a_silent_camera_times_out_closes_and_opens_again():
         camera = open_camera(CameraConfig(size=SIZE))
         assert camera.read(2)
         picamera = camera._camera
-        for _ in range(6):  # with all its buffers held it says no more, as after a cable fault
-            picamera.capture_request(wait=2)
+        with suppress(TimeoutError):
+            while True:  # with all its buffers held it says no more, as after a cable fault
+                picamera.capture_request(wait=0.5)
         assert [camera.read(0.2) for _ in range(2)] == [None, None]
         camera.close()
         assert not picamera.is_open

@@ -4,8 +4,9 @@ import time
 import numpy as np
 import pytest
 
-from edge.cameras import Frame, shots
+from edge.cameras import Frame, open_camera, shots
 from edge.cameras.settings_file import read_settings
+from edge.cameras.weave import Weave
 from edge.cli import main
 from edge.config_file import parse_config
 from edge.errors import PickglassError
@@ -77,6 +78,16 @@ def test_earlier_frames_stay_and_new_ones_follow_them(tmp_path, capture, monkeyp
     assert [read_frame(path)[0, 0] for path in list_images(tmp_path / "good")] == [1, 2, 3, 4]
 
 
+def test_a_stopped_web_is_not_saved_over_and_over(tmp_path, monkeypatch, capsys):
+    weave = Weave((320, 240))
+    for shot, y in enumerate([0, 0, 0, 500, 500, 1000]):
+        write_image(tmp_path / "in" / f"{shot}.png", weave.frame(y, shot=shot))
+    config = parse_config({"camera": {"kind": "folder", "path": "in"}}, tmp_path)
+    monkeypatch.setattr(shots, "_PAUSE_S", -1)
+    assert [frame.source for frame in shots.shots(open_camera(config.camera), config)] == ["0.png", "3.png", "5.png"]
+    assert capsys.readouterr().err.count("Waiting for the picture to move") == 1
+
+
 def test_bad_requests_get_one_line(tmp_path, capture, capsys):
     (tmp_path / "file").write_text("mine")
     assert [capture("good", count=0), capture("file", '[camera]\nkind = "simulated"')] == [2, 2]
@@ -116,6 +127,8 @@ def test_a_triggered_sensor_is_fired_until_it_answers_or_is_given_up(tmp_path, m
     levels = []
 
     class Sensor:
+        locked = None
+
         def read(self, timeout):
             return Frame(None, 0.0) if levels.count(True) == 3 else None
 
