@@ -92,12 +92,14 @@ class History:
         """At most `points` buckets over equal runs of outcomes, oldest first."""
         with visit(self.folder) as db:
             values = _values(wanted)
-            first, last = db.execute(f"SELECT min(first), max(last) FROM spans s WHERE {_SPAN}", values).fetchone()
+            # Marked outcomes from long ago join the first bucket, or they would squeeze all else into the last.
+            reach = "coalesce(min(first) FILTER (WHERE NOT pruned), min(first)), max(last)"
+            first, last = db.execute(f"SELECT {reach} FROM spans s WHERE {_SPAN}", values).fetchone()
             if first is None:
                 return []
             step = (last - first) // points + 1
             rows = db.execute(
-                f"""SELECT (id - :first) / :step, reason, sum(count), min(time), max(score) FROM ({_COUNTED})
+                f"""SELECT max(id - :first, 0) / :step, reason, sum(count), min(time), max(score) FROM ({_COUNTED})
                     GROUP BY 1, 2""",
                 values | {"first": first, "step": step, "by_span": step >= SPAN_SIZE},
             ).fetchall()

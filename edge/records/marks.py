@@ -83,6 +83,7 @@ class Marks:
 def restore_marks(db: sqlite3.Connection, folder: Folder) -> None:
     """Put marked outcomes into a database that has replaced a damaged one."""
     insert_entries(db, [kept.entry for kept in _read(folder)])
+    db.execute("UPDATE spans SET pruned = TRUE")
 
 
 def _read(folder: Folder) -> list[_Kept]:

@@ -57,7 +57,7 @@ SHARED = "digest, recipe, revision, roll"
 def insert_entries(db: sqlite3.Connection, entries: list[Entry]) -> None:
     """Append entries whose ids rise above all others."""
     db.executemany(f"INSERT INTO outcomes VALUES ({'?, ' * len(COLUMNS)}?, FALSE)", map(_row, entries))
-    newest = db.execute(f"SELECT first, last, {SHARED} FROM spans ORDER BY first DESC LIMIT 1").fetchone()
+    newest = db.execute(f"SELECT first, last, {SHARED} FROM spans WHERE NOT pruned ORDER BY first DESC").fetchone()
     first, last, *shared = newest or (0, -1)
     spans = {}
     for entry in entries:

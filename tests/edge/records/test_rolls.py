@@ -1,0 +1,117 @@
+import csv
+import io
+
+import pytest
+
+from edge.config import GradingConfig
+from edge.errors import PickglassError
+from edge.line.messages import Place
+from edge.records.history import Filter
+from edge.records.rolls import RollReport, Rolls
+from edge.records.rows import Flaw, Roll, Stretch
+from edge.records.spreadsheet import outcomes_csv, roll_csv
+from edge.verdict import Reason
+from tests.edge.records.feeding import FedUnit, config_in, finding
+
+
+def stretch(unit, start, end, reason=None, *findings):
+    unit.tell(reason, start_mm=float(start), end_mm=float(end), findings=findings)
+
+
+def rows(lines):
+    return list(csv.DictReader(io.StringIO("".join(lines).encode().decode("utf-8-sig"), newline="")))
+
+
+def test_a_roll_from_start_to_report(tmp_path):
+    config = config_in(tmp_path)
+    rolls = Rolls(config)
+    with FedUnit(config) as unit:
+        stretch(unit, 0, 5000, None, finding(1, along=4900, length=100))
+        roll = rolls.start(unit.send, " Ballen  Nr. 7 ")
+        stretch(unit, 5000, 6000, None, finding(1, along=4900, length=150))
+        stretch(unit, 6000, 7000, None, finding(2, along=6950, length=50, kind="slub", score=3))
+        stretch(unit, 7000, 8000, None, finding(2, along=6950, length=200, kind="stain", score=1.5))
+        stretch(unit, 8000, 8100, Reason.LATE)
+        stretch(unit, 8100, 8200, Reason.LATE)
+        stretch(unit, 8200, 8300, Reason.NO_MATERIAL)
+        stretch(unit, 8300, 14_444)
+        unit.stored()
+        assert rolls.report(roll.id).roll.grade.points == 4
+        ended = rolls.end(unit.send)
+        stretch(unit, 14_444, 15_000)
+    report = rolls.report(roll.id)
+    assert (report.roll, rolls.current(), rolls.page()) == (ended, None, [ended])
+    assert (ended.name, ended.length_mm, ended.defects, ended.recipes) == ("Ballen Nr. 7", 9444, 2, ["twill r1"])
+    assert [(flaw.place.along_mm, flaw.place.length_mm, flaw.kind) for flaw in report.flaws] == [
+        (0, 50, None),
+        (1950, 200, "slub"),
+    ]
+    assert (report.stretches, ended.complete) == ([Stretch(3000, 3200, "late")], False)
+    assert ended.grade.per_100_square_yards == pytest.approx(4 * 3600 / (10 * 60))
+    assert ended.totals == unit.history.totals(Filter(roll=roll.id))
+    table = rows(roll_csv(report, config.grading))
+    assert [(row["what"], row["along_mm"], row["length_mm"], row["points"]) for row in table] == [
+        ("defect", "0.0", "50.0", "1"),
+        ("defect", "1950.0", "200.0", "3"),
+        ("uninspected", "3000.0", "200.0", ""),
+    ]
+    assert [row["verdict"] for row in rows(outcomes_csv(unit.history.page(limit=4)))] == [
+        "pass",
+        "pass",
+        "gap",
+        "reject",
+    ]
+    assert Rolls(config_in(tmp_path, grading=GradingConfig(max_points=1))).report(roll.id).roll.grade.passed
+
+
+def test_a_roll_goes_on_over_a_restart_and_shows_what_was_missed(tmp_path):
+    config = config_in(tmp_path)
+    with FedUnit(config) as unit:
+        roll = Rolls(config).start(unit.send, "R1", width_mm=900)
+        stretch(unit, 500, 1500, None, finding(1, along=600))
+        unit.part += 3
+        stretch(unit, 1800, 2500)
+    with FedUnit(config, run="run-2") as unit:
+        stretch(unit, 0, 1000, None, finding(1, along=100))
+    report = Rolls(config).report(roll.id)
+    assert report.stretches == [Stretch(1000, 1300, "not recorded"), Stretch(2000, 2000, "restart")]
+    assert [flaw.place.along_mm for flaw in report.flaws] == [100, 2100]
+    assert (report.roll.length_mm, report.roll.unrecorded, report.roll.width_mm) == (3000, 3, 900)
+
+
+def test_a_batch_has_exactly_its_own_parts_and_no_grade(tmp_path):
+    rolls = Rolls(config_in(tmp_path))
+    with FedUnit(config_in(tmp_path)) as unit:
+        for name, count in (("A", 3), ("A", 5)):
+            rolls.start(unit.send, name)
+            unit.tell(findings=(finding(count, along=12),))
+            for _ in range(count):
+                unit.tell()
+        rolls.end(unit.send)
+        with pytest.raises(PickglassError, match="no roll or batch is open"):
+            rolls.end(unit.send)
+    assert [(roll.totals.passed, roll.defects, roll.grade, roll.complete) for roll in rolls.page()] == [
+        (5, 1, None, True),
+        (3, 1, None, True),
+    ]
+    assert rolls.report(2).flaws[0].place.along_mm == 12
+
+
+@pytest.mark.parametrize(("name", "width"), [(" ", None), ("x" * 101, None), ("R", 0), ("R", float("nan"))])
+def test_a_bad_name_or_width_is_refused(tmp_path, name, width):
+    with pytest.raises(PickglassError):
+        Rolls(config_in(tmp_path)).start(pytest.fail, name, width)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        *[(name, f"'{name}") for name in ("=1+1", "+1", "-1", "@SUM(A1)", " =1")],
+        ("a;=1+1", "a;'=1+1"),
+        *[(name, name) for name in ("../x", "<script>", 'trou, "é"\nb', "R-1")],
+    ],
+)
+def test_names_stay_text_in_a_spreadsheet(name, cell):
+    flaw = Flaw(1, 1, 0.0, 2.0, name, False, Place(0.0, -1.5, 1.0, 1.0))
+    (row,) = rows(roll_csv(RollReport(Roll(1, name, 0.0), [flaw], []), GradingConfig()))
+    assert (row["roll"], row["kind"], row["across_mm"]) == (cell, cell, "-1.5")
