@@ -10,7 +10,7 @@ from export.onnx_builder import GraphBuilder
 
 MAX_SHIFT_PX = 1.0
 MAX_GAIN = 0.5
-_CALM = 0.45  # the mean deviation, in spreads, of a neighbourhood that counts as undisturbed
+_CALM = 0.4  # the mean deviation, in spreads, of a neighbourhood that counts as undisturbed
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ def neighbour_graph(known: Array, weights: Array) -> bytes:
     found = graph.input("regions", ["regions", 6], "centroid x and y, angle, area, skeleton length, strength")
     apart = op("Sub", op("Unsqueeze", scaled(found), np.array([2])), op("Transpose", scaled(known)))
     nearest = op("ReduceMin", op("ReduceL2", apart, axes=[1], keepdims=0), axes=[1], keepdims=0)
-    graph.output(nearest, "distance", ["regions"], "in scaled features; higher is worse")
+    # Good parts' largest distances have a long tail. Their roots are close to normal, which suits the fit of a limit.
+    graph.output(op("Sqrt", nearest), "novelty", ["regions"], "the root of the distance; higher is worse")
     return graph.to_bytes()
 
 

@@ -15,7 +15,7 @@ from edge.scene import Scene
 from export.frangi_graphs import References, deviation_graph, difference_graph, neighbour_graph
 from export.lesson import Lesson
 
-COST_MS_PER_MEGAPIXEL = 33.0
+COST_MS_PER_MEGAPIXEL = 35.0
 
 # On the third level this is close to the paper's scale, a sigma of 3 pixels.
 SETTINGS = Settings(sigma=0.7, beta=1.5, c=45, levels=3)
@@ -50,7 +50,7 @@ def _references(parts: Sequence[Part]) -> References:
     deviations = _run(deviation_graph(mean), parts)
     spread = np.sqrt(_coarse(np.mean(np.square(deviations), axis=0)))
     # A few parts understate how much the next will differ, most of all on strong lines.
-    spread += 0.2 * np.median(spread) + 0.15 * np.sqrt(_coarse(mean**2)) + 1e-3
+    spread += 0.2 * np.median(spread) + 0.15 * np.sqrt(_coarse(mean**2)) + 5e-3
     return References(mean, _coarse(np.max(deviations[::2], axis=0)), _coarse(np.min(deviations[::2], axis=0)), spread)
 
 
