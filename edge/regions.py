@@ -5,9 +5,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edge.evidence import Spot, Spots
+from edge.graph import Graph
 from edge.images import Array
 from edge.scene import Scene
-from edge.segmentation import LOG_LEVELS, background, geometry, optimal_threshold, shrink, shrink_valid
+from edge.segmentation import (
+    FAINTEST,
+    LOG_LEVELS,
+    background,
+    geometry,
+    optimal_threshold,
+    shrink,
+    shrink_valid,
+    typical_sizes,
+)
 
 # All but the last two are logarithms. The first STRENGTHS can only make a region worse.
 FEATURES = (
@@ -37,15 +48,18 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 # Contrast is counted in eighths of the noise, and clipped so that a strong defect cannot lift the threshold
 # over a faint one.
 _NOISE, _FLOOR, _CLIP = 8, 24, 112
-_FAINTEST = 0.002
 
 
 @dataclass(frozen=True)
 class Regions:
-    """`boxes` is (n, 4): x, y, width and height in the scene. `features` is float32, (n, len(FEATURES))."""
+    """`boxes` is (n, 4): x, y, width and height in the scene. `features` is float32, one row per box."""
 
     boxes: Array
     features: Array
+
+    def weighed(self, network: Graph) -> Spots:
+        raw = network(self.features)[0].tolist() if len(self.boxes) else []
+        return Spots([Spot(x, y, w, h, value) for (x, y, w, h), value in zip(self.boxes.tolist(), raw, strict=True)])
 
 
 def find_regions(scene: Scene) -> Regions:
@@ -61,7 +75,7 @@ def find_regions(scene: Scene) -> Regions:
         cv2.Sobel(contrast, -1, 0, 1, scale=1 / 8),
         shrink(cv2.absdiff(scene.grey, cv2.blur(scene.grey, (3, 3))), 2) / (grey + np.float32(8)),
     ]
-    usual = _typical([contrast, *textures], valid)
+    usual = typical_sizes([contrast, *textures], valid)
 
     # Dark above bright, with an empty row between: one pass then labels both.
     both = np.vstack([_split(contrast, -usual[0]), np.zeros(columns, np.uint8), _split(contrast, usual[0])])
@@ -86,7 +100,7 @@ def find_regions(scene: Scene) -> Regions:
     features[5:12] = complexity, height / width, pixels / (width * height), ridge, across, down, grain
     features[12:16] = usual[:, None]
     features[16] = ground[y + height // 2, x + width // 2] + 8.0
-    features[:17] = np.log(features[:17] + _FAINTEST / 2)
+    features[:17] = np.log(features[:17] + FAINTEST / 2)
     features[17:] = bright, (x == 0) | (x + width == columns)
     scale = np.array([scene.grey.shape[1] / columns, scene.grey.shape[0] / rows] * 2)
     return Regions(np.array([x, y, width, height]).T * scale, np.ascontiguousarray(features.T))
@@ -100,13 +114,3 @@ def _split(contrast: Array, noise: float) -> Array:
     threshold = max(optimal_threshold(cv2.calcHist([bins], [0], None, [256], [0, 256]), _FLOOR), _FLOOR)
     # Even the smoothest surface yields a region, so that good frames have scores to set a limit by.
     return cv2.threshold(bins, min(threshold, max(highest - 1, 0)), 1, cv2.THRESH_BINARY)[1]
-
-
-def _typical(maps: list[Array], valid: Array | None) -> Array:
-    """Each map's median size, from about a thousand valid cells."""
-    cells = np.arange(0, maps[0].size, maps[0].size // 1000 | 1)
-    cells = cells if valid is None else cells[valid.take(cells) > 0]
-    if not len(cells):
-        return np.full(len(maps), 10 * _FAINTEST)
-    sizes = np.abs([values.take(cells) for values in maps])
-    return np.partition(sizes, len(cells) // 2)[:, len(cells) // 2] + _FAINTEST

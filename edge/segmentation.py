@@ -7,6 +7,7 @@ from edge.images import Array, resize, size_of
 
 # Differences of these levels are ratios of brightness, so they do not change with the light.
 LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 8)
+FAINTEST = 0.002
 _MAX_ROUNDS = 8
 
 
@@ -41,12 +42,27 @@ def shrink_valid(valid: Array | None, size: tuple[int, int]) -> Array | None:
     return None if valid is None else cv2.threshold(resize(valid, size), 254, 255, cv2.THRESH_BINARY)[1]
 
 
-def background(image: Array, valid: Array | None, step: int, span: int) -> Array:
-    """The median of the valid pixels within a square of `span` cells, each `step` pixels wide."""
+def typical_sizes(maps: list[Array], valid: Array | None) -> Array:
+    """Each map's median size, from about a thousand valid cells."""
+    cells = np.arange(0, maps[0].size, maps[0].size // 1000 | 1)
+    cells = cells if valid is None else cells[valid.take(cells) > 0]
+    if not len(cells):
+        return np.full(len(maps), 10 * FAINTEST)
+    sizes = np.abs([values.take(cells) for values in maps])
+    return np.partition(sizes, len(cells) // 2)[:, len(cells) // 2] + FAINTEST
+
+
+def background(image: Array, valid: Array | None, step: int, span: int, darkest: float = 0.0) -> Array:
+    """The median of the valid pixels within a square of `span` cells, each `step` pixels wide.
+
+    Inside a large defect that is the defect's own colour, so it is kept above `darkest` times the frame's mean.
+    """
     coarse = shrink(image, step)
     known = shrink_valid(valid, size_of(coarse))
     if known is not None and 0 < cv2.countNonZero(known) < known.size:
         coarse = _filled(coarse, known)
+    if darkest:
+        coarse = np.maximum(coarse, (darkest * _mean(coarse, known)).astype(np.uint8))
     # Mirrored, because the median's own border repeats the last cell, and a defect there would become background.
     reach = span // 2
     median = cv2.medianBlur(cv2.copyMakeBorder(coarse, *[reach] * 4, cv2.BORDER_REFLECT_101), span)
@@ -58,5 +74,8 @@ def _filled(image: Array, known: Array) -> Array:
     weight = cv2.blur(known.astype(np.float32) / 255, (7, 7))
     weight = weight if image.ndim == 2 else cv2.merge([weight] * 3)
     total = cv2.blur(cv2.copyTo(image, known).astype(np.float32), (7, 7))
-    overall = np.array(cv2.mean(image, known)[: 1 if image.ndim == 2 else 3], np.float32)
-    return cv2.copyTo(image, known, cv2.convertScaleAbs((total + 0.01 * overall) / (weight + 0.01)))
+    return cv2.copyTo(image, known, cv2.convertScaleAbs((total + 0.01 * _mean(image, known)) / (weight + 0.01)))
+
+
+def _mean(image: Array, mask: Array | None) -> Array:
+    return np.array(cv2.mean(image, mask)[: 1 if image.ndim == 2 else 3], np.float32)

@@ -1,6 +1,6 @@
 """Optimal thresholds find regions, and a Gaussian RBF network weighs each one (Aborisade 2009)."""
 
-from edge.evidence import Spot, Spots
+from edge.evidence import Spots
 from edge.graph import Graph
 from edge.recipe import Model
 from edge.regions import find_regions
@@ -16,8 +16,4 @@ class Detector:
         self._network = Graph(model.files[GRAPH])
 
     def look(self, scene: Scene) -> Spots:
-        regions = find_regions(scene)
-        if not len(regions.boxes):
-            return Spots([])
-        (raw,) = self._network(regions.features)
-        return Spots([Spot(*box, value) for box, value in zip(regions.boxes.tolist(), raw.tolist(), strict=True)])
+        return find_regions(scene).weighed(self._network)

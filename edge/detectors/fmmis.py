@@ -1,0 +1,115 @@
+"""Colour seeds grow into fuzzy min-max boxes (Ruz, Estevez and Perez 2005), and a small network weighs each box."""
+
+import cv2
+import numpy as np
+
+from edge.evidence import Spots
+from edge.graph import Graph
+from edge.hyperboxes import Box, Growth, Surface, segment
+from edge.images import Array, size_of, to_colour
+from edge.manifest import Record
+from edge.recipe import Model
+from edge.regions import Regions
+from edge.scene import Scene
+from edge.segmentation import LOG_LEVELS, background, shrink, shrink_valid, typical_sizes
+
+GRAPH = "network.onnx"
+MAX_SEEDS = 100
+# The first STRENGTHS can only make a box worse.
+FEATURES = (
+    "peak contrast",
+    "peak over grain",
+    "mean contrast",
+    "area",
+    "aspect",
+    "grain",
+    "blue shift",
+    "red shift",
+    "contrast beside",
+    "contrast above and below",
+    "polarity",
+)
+STRENGTHS = 4
+_OUTWARDS = np.array([-1.0, -1.0, 1.0, 1.0])
+_NEIGHBOURS = np.ones((7, 7), np.uint8)
+
+
+class Settings(Record, frozen=True):
+    """`channels` weighs blue, green and red. A seed stands `seed_level` times as far out as the frame's grain.
+
+    A bright place counts `bright` times as much as one that is equally dark.
+    """
+
+    channels: tuple[float, float, float] = (1 / 3, 1 / 3, 1 / 3)
+    bright: float = 1.0
+    seed_level: float = 0.0
+    growth: Growth = Growth()
+
+
+class Detector:
+    border_px = 0
+
+    def __init__(self, model: Model) -> None:
+        self._settings = model.read(Settings)
+        self._network = Graph(model.files[GRAPH])
+
+    def look(self, scene: Scene) -> Spots:
+        return Seeded(scene, self._settings).regions(self._settings.growth).weighed(self._network)
+
+
+def colour_contrast(scene: Scene) -> tuple[Array, Array | None]:
+    """At half size: how much darker than the clear surface around it each channel is, and the valid mask."""
+    image = to_colour(shrink(scene.image, 2))
+    valid = shrink_valid(scene.valid, size_of(image))
+    clear = background(image, valid, 8, 5, darkest=0.7)
+    image = image if valid is None else cv2.copyTo(image, valid, clear.copy())
+    return cv2.subtract(cv2.LUT(clear, LOG_LEVELS), cv2.LUT(image, LOG_LEVELS)), valid
+
+
+class Seeded:
+    """A scene's seeds, strongest first: the local extremes of colour that pass a threshold set by its own grain."""
+
+    def __init__(self, scene: Scene, settings: Settings) -> None:
+        contrast, valid = colour_contrast(scene)
+        darkness = cv2.transform(contrast, np.array([settings.channels]))
+        self._surface = Surface(contrast, darkness)
+        self._scale = np.tile(np.divide(size_of(scene.image), size_of(darkness)), 2)
+        self._grain = float(typical_sizes([darkness], valid)[0])
+        smooth = cv2.GaussianBlur(darkness, (3, 3), 0)
+        self._strength = strength = cv2.max(smooth, smooth * -settings.bright)
+        # Even the clearest board yields a seed, so that good frames have scores to set a limit by.
+        threshold = max(min(settings.seed_level * self._grain, strength.max()), 1e-6)
+        places = np.flatnonzero(strength >= np.maximum(cv2.dilate(strength, _NEIGHBOURS), threshold))
+        places = places[np.argsort(-strength.take(places), kind="stable")[:MAX_SEEDS]]
+        self.levels = strength.take(places) / self._grain
+        rows, columns = np.divmod(places, strength.shape[1])
+        self._seeds = list(zip(columns.tolist(), rows.tolist(), strict=True))
+
+    def regions(self, growth: Growth) -> Regions:
+        boxes = segment(self._seeds, self._surface, growth)
+        corners = (np.reshape(boxes, (-1, 4)) + growth.margin * _OUTWARDS).clip(0, self._strength.shape[::-1] * 2)
+        corners[:, 2:] -= corners[:, :2]
+        features = np.array([self._measure(box) for box in boxes], np.float32).reshape(-1, len(FEATURES))
+        features[:, :6] = np.log(features[:, :6])
+        return Regions(corners * self._scale, features)
+
+    def _measure(self, box: Box) -> tuple[float, ...]:
+        left, top, right, bottom = box
+        darkness = self._surface.darkness
+        mean, (blue, green, red) = darkness(*box), self._surface.colour(*box)
+        peak = cv2.minMaxLoc(self._strength[top:bottom, left:right])[1] + 0.01
+        size = abs(mean) + 0.01
+        signed = size if mean > 0 else -size
+        return (
+            peak,
+            peak / self._grain,
+            size,
+            (right - left) * (bottom - top),
+            (bottom - top) / (right - left),
+            self._grain,
+            (blue - green) / (size + 0.1),
+            (red - green) / (size + 0.1),
+            (darkness(left - 4, top, left, bottom) + darkness(right, top, right + 4, bottom)) / signed,
+            (darkness(left, top - 4, right, top) + darkness(left, bottom, right, bottom + 4)) / signed,
+            mean < 0,
+        )

@@ -1,0 +1,89 @@
+"""Fits `fmmis`: which colours make a seed, how boxes grow, and which boxes are defects rather than grain."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+
+from edge.detectors.fmmis import FEATURES, GRAPH, STRENGTHS, Seeded, Settings, colour_contrast
+from edge.hyperboxes import Growth
+from edge.images import Array
+from edge.recipe import Model
+from edge.scene import Scene
+from export.lesson import Example, Lesson
+from export.region_network import examples_of, frames_to_use, spread, train_region_network
+
+COST_MS_PER_MEGAPIXEL = 6.0
+GOOD_SEEDS = 16
+_CHANNELS = [(1 / 3, 1 / 3, 1 / 3), (0.0, 0.5, 0.5), (0.0, 0.0, 1.0), (0.0, 1.0, 0.0), (1.0, 0.0, 0.0)]
+_CHOICES = {
+    "margin": (0.5, 1.0, 1.5),
+    "share": (0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6),
+    "tolerance": (0.25, 0.5, 0.75, 1.0),
+    "reach": (4.0, 6.0, 10.0, 16.0),
+    "gap": (0, 2, 5),
+}
+
+
+def train(lesson: Lesson) -> Model:
+    count = frames_to_use(lesson, 0.2)
+    good, examples = spread(lesson.good, count), examples_of(lesson, count)
+    settings = _fit_colours(good, examples)
+    # Enough seeds that clear wood has some too; each one more costs time.
+    levels = [Seeded(scene, settings).levels[:GOOD_SEEDS].min(initial=100) for scene in good]
+    settings = replace(settings, seed_level=float(np.median(levels)))
+    settings = replace(settings, growth=_fit_growth(examples, settings))
+    graph = train_region_network(
+        lesson,
+        lambda scene: Seeded(scene, settings).regions(settings.growth),
+        FEATURES,
+        STRENGTHS,
+        width=1.0,
+        penalty=1.0,
+    )
+    return Model.of(settings, {GRAPH: graph})
+
+
+def true_boxes(mask: Array) -> Array:
+    """The bounding rectangle of each marked defect: x, y, width, height."""
+    return cv2.connectedComponentsWithStats(mask)[2][1:, :4]
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """Intersection over union, for each pair of boxes."""
+    a, b = first[:, None], second[None]
+    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    shared = sides.clip(0).prod(axis=2)
+    ratios: Array = shared / (a[..., 2:].prod(axis=2) + b[..., 2:].prod(axis=2) - shared)
+    return ratios
+
+
+def _fit_colours(good: Sequence[Scene], examples: Sequence[Example]) -> Settings:
+    """The mix of channels in which defects most often outdo the darkest grain of good frames."""
+
+    def extremes(scene: Scene, mask: Array | None = None) -> list[tuple[float, float]]:
+        contrast = cv2.GaussianBlur(colour_contrast(scene)[0], (3, 3), 0)
+        mask = None if mask is None else cv2.resize(mask, contrast.shape[1::-1])
+        return [cv2.minMaxLoc(cv2.transform(contrast, np.array([mix])), mask)[:2] for mix in _CHANNELS]
+
+    clear = np.array([extremes(scene) for scene in good])
+    faulty = np.array([extremes(example.scene, example.mask) for example in examples])
+    best = int((faulty[:, None, :, 1] > clear[None, :, :, 1]).mean(axis=(0, 1)).argmax())
+    brightest, darkest = np.median(np.abs(clear[:, best]), axis=0) + 0.01
+    return Settings(_CHANNELS[best], bright=float(min(darkest / brightest, 1.0)))
+
+
+def _fit_growth(examples: Sequence[Example], settings: Settings) -> Growth:
+    """One parameter at a time, twice over, for the best overlap with the marked defects' rectangles."""
+    marked = [(Seeded(e.scene, settings), true_boxes(e.mask)) for e in examples if e.mask is not None]
+
+    def overlap(growth: Growth) -> float:
+        return sum(
+            overlaps(truth, seeded.regions(growth).boxes).max(axis=1, initial=0).sum() for seeded, truth in marked
+        )
+
+    growth = settings.growth
+    for name, values in [*_CHOICES.items()] * 2:
+        growth = max([growth, *(replace(growth, **{name: value}) for value in values)], key=overlap)
+    return growth
