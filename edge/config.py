@@ -4,6 +4,7 @@ Pins are BCM numbers, and all are active high. A section that may be None is off
 """
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -144,9 +145,12 @@ class ModbusConfig(Record, frozen=True):
     port: Port = 5020
     control: bool = False
 
+    def __post_init__(self) -> None:
+        _check_host(self.host)
+
 
 class MqttConfig(Record, frozen=True):
-    host: Annotated[str, Meta(min_length=1)]
+    host: str
     port: Port | None = None
     topic: Annotated[str, Meta(min_length=1, max_length=200)] = "pickglass"
     username: str | None = None
@@ -158,6 +162,7 @@ class MqttConfig(Record, frozen=True):
     buffer: Count = 10_000
 
     def __post_init__(self) -> None:
+        _check_host(self.host)
         if self.password and not self.username:
             raise ValueError("`password` needs a `username`")
         if (self.ca_file or self.cert_file) and not self.tls:
@@ -169,6 +174,9 @@ class MqttConfig(Record, frozen=True):
 class MetricsConfig(Record, frozen=True):
     host: str = "127.0.0.1"
     port: Port = 9464
+
+    def __post_init__(self) -> None:
+        _check_host(self.host)
 
 
 class Config(Record, frozen=True, rename={"gates": "gate"}):
@@ -241,6 +249,12 @@ class Config(Record, frozen=True, rename={"gates": "gate"}):
         """Files played once with no line behind them, so that nothing lies between camera and gate at the start."""
         is_files = self.camera.kind in ("folder", "video") and not self.camera.loop
         return is_files and self.trigger.source == "free" and self.encoder is None
+
+
+def _check_host(host: str) -> None:
+    is_name = all(re.fullmatch(r"[\w-]{1,63}", label, re.ASCII) for label in host.removesuffix(".").split("."))
+    if not is_name and not re.fullmatch(r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*", host):
+        raise ValueError("`host` must be a name or an IP address alone, with no scheme or port")
 
 
 def _wired(pins: dict[str, int | None]) -> dict[str, int]:
