@@ -30,7 +30,7 @@ class Detector:
             heat[judged] = self.ratios(features)
         # Each patch colours the cell at its middle; the outermost stand for the cells beyond them too.
         heat = np.pad(heat, 1, mode="edge")
-        height, width = (CELL_PX * cells for cells in heat.shape)
+        height, width = CELL_PX * heat.shape[0], CELL_PX * heat.shape[1]
         rows, columns = _whole_cells(scene)
         return HeatMap(heat, (columns.start + CELL_PX / 2, rows.start + CELL_PX / 2, width, height))
 

@@ -1,13 +1,13 @@
 """Teaches the 5-1 network to tell a defect's pixels from good ones."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.detectors.ffn import WINDOW_PX, Detector, equalise
-from edge.errors import PickglassError
 from edge.images import Array
 from edge.recipe import Model
 from edge.scene import Scene
@@ -15,7 +15,7 @@ from export.lesson import Example, Lesson
 from export.networks import Layer, NetworkBuilder
 from export.paint import paint_examples
 from export.trainers.ffn_fit import best_start, descend, layers
-from export.trainers.frames import require_size, spread
+from export.trainers.frames import no_material, require_size, spread
 
 COST_MS_PER_MEGAPIXEL = 14.0
 
@@ -30,8 +30,22 @@ GOOD_SAMPLES = 9000
 DOUBTFUL_SAMPLES = 3000
 
 
+@dataclass(frozen=True)
+class Fitted:
+    """`(levels - mean) @ components` is what the hidden layer takes."""
+
+    mean: Array
+    components: Array
+    hidden: Layer
+    output: Layer
+
+    def model(self) -> Model:
+        weights = self.components @ self.hidden[0]
+        return from_layers([(weights, self.hidden[1] - self.mean @ weights), self.output])
+
+
 def train(lesson: Lesson) -> Model:
-    return fit(lesson, *samples(lesson))
+    return fit(lesson, *samples(lesson)).model()
 
 
 def samples(lesson: Lesson, *, paint: bool = True) -> tuple[Array, Array]:
@@ -47,24 +61,20 @@ def samples(lesson: Lesson, *, paint: bool = True) -> tuple[Array, Array]:
     defects = np.concatenate([_windows(_marked(group), DEFECT_SAMPLES // len(groups), random) for group in groups])
     sound = _windows([(scene, np.ones_like(scene.grey)) for scene in good], GOOD_SAMPLES, random)
     if not len(defects) or not len(sound):
-        raise PickglassError("`ffn` found no material to learn from; ignore less of the frame or use another detector")
+        raise no_material("ffn")
     order = random.permutation(len(defects) + len(sound))
-    return np.concatenate([defects, sound])[order], np.repeat(np.float32([1, -1]), [len(defects), len(sound)])[order]
+    return np.concatenate([defects, sound])[order], np.where(order < len(defects), 1, -1).astype(np.float32)
 
 
-def fit(lesson: Lesson, windows: Array, targets: Array) -> Model:
+def fit(lesson: Lesson, windows: Array, targets: Array) -> Fitted:
     mean, components = _principal_components(windows)
-
-    def model(weights: Array) -> Model:
-        (first, bias), last = layers(weights)
-        return from_layers([(components @ first, bias - mean @ components @ first), last])
-
     inputs = (windows - mean) @ components
     weights = descend(best_start(inputs, targets), inputs, targets)
     # A frame is judged by its worst place, so the network gets a second round with the good places that it doubts most.
-    doubtful = (_doubtful(lesson, Detector(model(weights))) - mean) @ components
-    targets = np.pad(targets, (0, len(doubtful)), constant_values=-1)
-    return model(descend(weights, np.concatenate([inputs, doubtful]), targets))
+    doubtful = _doubtful(lesson, Detector(Fitted(mean, components, *layers(weights)).model()))
+    inputs = np.concatenate([inputs, (doubtful - mean) @ components])
+    weights = descend(weights, inputs, np.pad(targets, (0, len(doubtful)), constant_values=-1))
+    return Fitted(mean, components, *layers(weights))
 
 
 def from_layers(network: Sequence[Layer], activation: str = "Tanh") -> Model:

@@ -19,6 +19,10 @@ def require_size(lesson: Lesson, detector: str, side_px: int) -> None:
         )
 
 
+def no_material(detector: str) -> PickglassError:
+    return PickglassError(f"`{detector}` found too little material; ignore less of the frame or use another detector")
+
+
 def spread(items: Sequence[Item], most: int) -> list[Item]:
     """At most `most` items from all over the sequence, so that teaching on many frames stays quick."""
     count = min(len(items), most)

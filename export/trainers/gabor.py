@@ -3,13 +3,12 @@
 import numpy as np
 
 from edge.detectors.gabor import PATCH_PX, describe
-from edge.errors import PickglassError
 from edge.graph import Graph
 from edge.images import Array
 from edge.recipe import Model
 from export.lesson import Lesson
 from export.networks import NetworkBuilder, dense_graph
-from export.trainers.frames import require_size, spread
+from export.trainers.frames import no_material, require_size, spread
 from export.trainers.gabor_bank import filter_graph
 
 COST_MS_PER_MEGAPIXEL = 100.0
@@ -21,6 +20,7 @@ NEIGHBOURS = 4
 MAX_FRAMES = 48
 MAX_PATCHES = 24_000
 VARIANCE_FLOOR = 0.01
+ENCODER_MEANING = "The autoencoder's code for each patch's Gabor features."
 
 
 def train(lesson: Lesson) -> Model:
@@ -35,9 +35,7 @@ def patches(lesson: Lesson) -> Array:
     found = [random.permutation(describe(scene, filters)[0])[: MAX_PATCHES // len(scenes)].copy() for scene in scenes]
     features = random.permutation(np.concatenate(found))
     if len(features) <= NEIGHBOURS:
-        raise PickglassError(
-            f"`gabor` found too few {PATCH_PX} px patches of material; ignore less of the frame or use another detector"
-        )
+        raise no_material("gabor")
     return features
 
 
@@ -49,7 +47,7 @@ def fit_encoder(features: Array) -> bytes:
     mean, scale = features.mean(axis=0, dtype=np.float64), features.std(axis=0, dtype=np.float64) + 1e-3
     variances, axes = np.linalg.eigh(np.cov((features - mean) / scale, rowvar=False))
     weights = axes[:, -CODE:] / np.sqrt(variances[-CODE:] + VARIANCE_FLOOR) / scale[:, None]
-    return dense_graph([(weights, -mean @ weights)], "The autoencoder's code for each patch's Gabor features.")
+    return dense_graph([(weights, -mean @ weights)], ENCODER_MEANING)
 
 
 def assemble(features: Array, encoder: bytes, neighbours: int = NEIGHBOURS) -> Model:

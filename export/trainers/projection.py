@@ -11,7 +11,7 @@ from edge.images import Array
 from edge.recipe import Model
 from export.lesson import Lesson
 from export.onnx_builder import GraphBuilder
-from export.trainers.frames import require_size, spread
+from export.trainers.frames import no_material, require_size, spread
 
 COST_MS_PER_MEGAPIXEL = 0.3
 
@@ -48,7 +48,10 @@ def assemble(lesson: Lesson, predictors: Sequence[Predictor]) -> Model:
 
 def _projections(lesson: Lesson, axis: int) -> list[tuple[Array, Array]]:
     require_size(lesson, "projection", 2 * SPAN)
-    return [project(scene, axis) for scene in spread(lesson.good, MAX_FRAMES)]
+    projections = [project(scene, axis) for scene in spread(lesson.good, MAX_FRAMES)]
+    if projections := [(signals, trust) for signals, trust in projections if trust.any()]:
+        return projections
+    raise no_material("projection")
 
 
 def _least_squares(past: Array, following: Array) -> Predictor:
