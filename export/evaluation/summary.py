@@ -1,0 +1,150 @@
+"""An evaluation's figures as headlines and tables of text, for the terminal and the report alike."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from export.evaluation.outcomes import FILE_FAULTS, Outcome, Outcomes
+from export.evaluation.rates import Rate, auroc, percent
+from export.evaluation.sweep import CONTRASTS, RELIABLE, TRIALS, Sweep
+
+
+@dataclass(frozen=True)
+class Headline:
+    name: str
+    value: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A cell is text, or a Rate, which the report shades."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | Rate]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Summary:
+    headlines: list[Headline]
+    tables: list[Table]
+
+
+def summarise(outcomes: Outcomes, sweep: Sweep | None, mm_per_pixel: float | None) -> Summary:
+    headlines = [
+        _rejected("Caught", outcomes.faulty, "faulty"),
+        _rejected("Falsely rejected", outcomes.good, "good"),
+        _auroc(outcomes),
+        _time([*outcomes.good, *outcomes.faulty]),
+    ]
+    tables = [_kinds(outcomes), _unjudged(outcomes), _marked(outcomes.faulty, mm_per_pixel)]
+    return Summary(headlines, [table for table in (*tables, sweep and _painted(sweep, mm_per_pixel)) if table])
+
+
+def printable(name: object) -> str:
+    """A file's or a folder's name, without what a terminal would obey or UTF-8 cannot hold."""
+    return "".join(letter if letter.isprintable() else "?" for letter in str(name))
+
+
+def _interval(rate: Rate) -> str:
+    return " to ".join(map(percent, rate.interval))
+
+
+def _mm(length: float) -> str:
+    return f"{float(f'{length:.3g}'):g} mm"  # three digits, without an exponent
+
+
+def _length(px: float, mm_per_pixel: float | None) -> str:
+    return f"{px:.0f} px" + (f" ({_mm(px * mm_per_pixel)})" if mm_per_pixel else "")
+
+
+def _rejected(name: str, outcomes: Sequence[Outcome], noun: str) -> Headline:
+    if not outcomes:
+        return Headline(name, "-", f"no {noun} frames")
+    rate = Rate.of(outcome.rejected for outcome in outcomes)
+    detail = f"{rate.count} of {rate.total} {noun} frames; 95% interval {_interval(rate)}"
+    return Headline(name, percent(rate.share), detail)
+
+
+def _auroc(outcomes: Outcomes) -> Headline:
+    if not (outcomes.good and outcomes.faulty):
+        return Headline("AUROC", "-", "needs both good and faulty frames")
+    area = auroc([each.score for each in outcomes.good], [each.score for each in outcomes.faulty])
+    return Headline("AUROC", f"{area:.3f}", "the chance that a faulty frame outscores a good one")
+
+
+def _time(outcomes: Sequence[Outcome]) -> Headline:
+    times = [outcome.ms for outcome in outcomes if outcome.judged]
+    if not times:
+        return Headline("Time", "-", "no frame was judged")
+    detail = f"median on this computer; 99% within {np.quantile(times, 0.99):.1f} ms, longest {max(times):.1f} ms"
+    return Headline("Time", f"{np.median(times):.1f} ms", detail)
+
+
+def _kinds(outcomes: Outcomes) -> Table:
+    kinds: dict[tuple[bool, str], list[bool]] = defaultdict(list)
+    for outcome in [*outcomes.good, *outcomes.faulty]:
+        kinds[outcome.faulty, outcome.sample.kind or ""].append(outcome.rejected)
+    rows = []
+    for (faulty, kind), rejected in sorted(kinds.items()):
+        rate, name = Rate.of(rejected), printable(kind or "good")
+        counts = [str(rate.total), str(rate.count), percent(rate.share), _interval(rate)]
+        rows.append([name, "reject" if faulty else "pass", *counts])
+    return Table("By kind", ["Kind", "Should", "Frames", "Rejected", "Share", "95% interval"], rows)
+
+
+def _unjudged(outcomes: Outcomes) -> Table | None:
+    everything = [*outcomes.good, *outcomes.faulty, *outcomes.unusable]
+    counts = Counter((each.reason, each.faulty) for each in everything if not each.judged)
+    rows = [
+        [
+            reason,
+            str(counts[reason, False]),
+            str(counts[reason, True]),
+            "left out" if reason in FILE_FAULTS else "rejects",
+        ]
+        for reason in sorted({reason for reason, _ in counts if reason})
+    ]
+    return Table("Not judged", ["Reason", "Good", "Faulty", "Counted as"], rows) if rows else None
+
+
+def _marked(faulty: Sequence[Outcome], mm_per_pixel: float | None) -> Table | None:
+    marked = [outcome.marked for outcome in faulty if outcome.marked]
+    rows: list[list[str | Rate]] = []
+    for low, high in pairwise((0, *CONTRASTS, np.inf)):
+        if band := [each for each in marked if low <= each.contrast < high]:
+            found, missed = ([each.size_px for each in band if each.found == wanted] for wanted in (True, False))
+            rows.append(
+                [
+                    f"{low:.0%} to {high:.0%}" if high < np.inf else f"over {low:.0%}",
+                    Rate(len(found), len(band)),
+                    _length(min(found), mm_per_pixel) if found else "-",
+                    _length(max(missed), mm_per_pixel) if missed else "-",
+                ]
+            )
+    note = "Size is the diameter of a disc of the mask's area. Found means that a rejecting box touches the mask."
+    columns = ["Contrast", "Found", "Smallest found", "Largest missed"]
+    return Table("Smallest defect: from masks", columns, rows, note) if rows else None
+
+
+def _painted(sweep: Sweep, mm_per_pixel: float | None) -> Table:
+    rows: list[list[str | Rate]] = [
+        [_length(size, mm_per_pixel), *(sweep.found[contrast][index] for contrast in CONTRASTS)]
+        for index, size in enumerate(sweep.sizes_px)
+    ]
+    smallest = [sweep.smallest_px(contrast) for contrast in CONTRASTS]
+    rows.append(["Reliable from", *(f"{size} px" if size else "-" for size in smallest)])
+    if mm_per_pixel:
+        rows.append(["", *(_mm(size * mm_per_pixel) if size else "" for size in smallest)])
+    note = (
+        f"Dark and bright discs painted into good frames, {TRIALS} of each diameter and contrast. "
+        f"Reliable means that {RELIABLE:.0%} were found at that size and at each larger one."
+    )
+    return Table(
+        "Smallest defect: painted spots found, by contrast", ["Diameter", *(f"{c:.0%}" for c in CONTRASTS)], rows, note
+    )

@@ -1,0 +1,85 @@
+"""Finds the smallest spot that a recipe sees, by painting spots of known size and contrast into good frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.images import Array, read_frame, size_of, to_grey
+from edge.inspector import Inspector
+from edge.progress import track
+from export.evaluation.outcomes import Outcome, is_found
+from export.evaluation.rates import Rate
+
+CONTRASTS = (0.05, 0.1, 0.2, 0.4, 0.8)
+TRIALS = 20
+RELIABLE = 0.9
+_WORKING_SIZES = (2, 3, 4, 6, 9, 14, 20, 32)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`found[contrast]` has one rate for each of `sizes_px`, the spots' diameters in the frame."""
+
+    sizes_px: list[int]
+    found: dict[float, list[Rate]]
+
+    def smallest_px(self, contrast: float) -> int | None:
+        """The size from which on every size was found reliably."""
+        smallest = None
+        for size, rate in reversed(list(zip(self.sizes_px, self.found[contrast], strict=True))):
+            if rate.share < RELIABLE:
+                break
+            smallest = size
+        return smallest
+
+
+def sweep(inspector: Inspector, good: Sequence[Outcome]) -> Sweep | None:
+    """None without a good frame that passes. The same frames give the same result."""
+    paths = [outcome.sample.path for outcome in good if not outcome.rejected and outcome.sample.kind is None]
+    if not paths:
+        return None
+    view = inspector.manifest.view
+    shrunk = max(view.region.width / view.working_size[0], 1)
+    sizes = [round(size * shrunk) for size in _WORKING_SIZES if size <= max(min(view.working_size) / 2, 2)]
+    counts, random = np.zeros((len(CONTRASTS), len(sizes)), int), np.random.default_rng(0)
+    for trial in track(range(TRIALS), "Painting spots"):
+        frame = read_frame(paths[trial * len(paths) // TRIALS])
+        x, y = _place(inspector, frame, random)
+        for column, size in enumerate(sizes):
+            for row in reversed(range(len(CONTRASTS))):
+                if not _sees(inspector, frame, (x, y), size, CONTRASTS[row] * (-1) ** trial):
+                    break  # a fainter spot in the same place counts as missed too
+                counts[row, column] += 1
+    rates = [[Rate(count, TRIALS) for count in row] for row in counts.tolist()]
+    return Sweep(sizes, dict(zip(CONTRASTS, rates, strict=True)))
+
+
+def _place(inspector: Inspector, frame: Array, random: np.random.Generator) -> tuple[int, int]:
+    """A pixel of the frame that lies on the product and that the recipe claims to inspect."""
+    scene = inspector.prepare(frame)
+    allowed = np.full_like(scene.grey, 255) if scene.valid is None else scene.valid
+    if inspector.manifest.subject == "part":
+        belt = np.median(np.r_[scene.grey[[0, -1]].ravel(), scene.grey[:, [0, -1]].ravel()])
+        on_part = allowed * (np.abs(scene.grey - belt) > 15)
+        allowed = on_part if on_part.any() else allowed
+    margin = 2 + round(inspector.manifest.border_px * size_of(allowed)[0] / inspector.manifest.view.region.width)
+    inner = cv2.erode(allowed, np.ones((2 * margin + 1,) * 2, np.uint8), borderValue=(0,))
+    y, x = random.choice(np.argwhere(inner if inner.any() else allowed))
+    x, y = np.clip(scene.between_centres() @ (x, y, 1), 0, np.subtract(size_of(frame), 1)).round()
+    return int(x), int(y)
+
+
+def _sees(inspector: Inspector, frame: Array, centre: tuple[int, int], size: int, contrast: float) -> bool:
+    """Paints one disc, inspects, and wipes it off again: a copy of a large frame would cost more than the rest."""
+    left, top = (max(middle - size, 0) for middle in centre)
+    patch = frame[top : centre[1] + size + 1, left : centre[0] + size + 1]
+    clean, (y, x) = patch.copy(), np.indices(patch.shape[:2])
+    cover = np.clip(size / 2 + 0.5 - np.hypot(left + x - centre[0], top + y - centre[1]), 0, 1)
+    if to_grey(clean).mean() * (1 + contrast) > 255:  # nothing can be brighter than white
+        contrast = -contrast
+    patch[:] = np.clip(clean * (1 + contrast * (cover if clean.ndim == 2 else cover[..., None])), 0, 255).round()
+    verdict = inspector.inspect(frame)
+    patch[:] = clean
+    return is_found(verdict, cover, left, top)
