@@ -1,9 +1,10 @@
-"""What every source of frames offers, and the two ways in which sources keep time."""
+"""What every source of frames offers, and what sources share in keeping time."""
 
 import time
 from dataclasses import dataclass
 from typing import Protocol
 
+from edge.errors import PickglassError
 from edge.images import Array
 from edge.manifest import CameraSettings
 
@@ -44,6 +45,12 @@ def wait_until(moment: float, timeout: float) -> bool:
     if remaining > 0:
         time.sleep(max(min(remaining, timeout), 0))
     return remaining <= max(timeout, 0)
+
+
+def check_frame_rate(fps: float, wanted: float) -> None:
+    """Drivers give what they can without a word, and the unit has planned on what it asked for."""
+    if fps < 0.95 * wanted:
+        raise PickglassError(f"the camera gives only {fps:.1f} frames a second at this size; lower camera.fps")
 
 
 def frames_missed(previous: float | None, now: float, period: float) -> int:

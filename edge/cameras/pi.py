@@ -8,7 +8,7 @@ from collections import deque
 from typing import Any
 
 from edge.cameras import pi_controls
-from edge.cameras.camera import Frame, frames_missed
+from edge.cameras.camera import Frame, check_frame_rate, frames_missed
 from edge.cameras.pi_controls import Metadata
 from edge.config import CameraConfig
 from edge.errors import PickglassError
@@ -108,9 +108,8 @@ class PiCamera:
     def _check(self, metadata: Metadata) -> None:
         if problem := pi_controls.strayed(self.locked, metadata):
             raise PickglassError(f"the camera {problem}; lower camera.fps, or capture and teach with what it can hold")
-        fps = 1e6 / metadata.get("FrameDuration", 1)
-        if fps < 0.95 * self._config.fps and not self._triggered:
-            raise PickglassError(f"the camera gives only {fps:.1f} frames a second at this size; lower camera.fps")
+        if "FrameDuration" in metadata and not self._triggered:
+            check_frame_rate(1e6 / metadata["FrameDuration"], self._config.fps)
 
     def _set(self, controls: dict[str, Any]) -> None:
         offered = self._camera.camera_controls

@@ -8,7 +8,7 @@ import time
 
 import cv2
 
-from edge.cameras.camera import Frame, frames_missed
+from edge.cameras.camera import Frame, check_frame_rate, frames_missed
 from edge.config import CameraConfig
 from edge.errors import PickglassError
 from edge.images import to_grey
@@ -37,11 +37,11 @@ class UsbCamera:
         self._device = cv2.VideoCapture(self._name, cv2.CAP_V4L2)
         try:
             self._configure()
+            self._period = 1 / self._frame_rate()
             self.locked = self._lock(config.lock or CameraSettings())
         except BaseException:
             self._device.release()
             raise
-        self._period = 1 / (self._setting(cv2.CAP_PROP_FPS) or config.fps)
         self._previous: float | None = None
         self._arrivals: queue.Queue[Frame | PickglassError] = queue.Queue(2)
         self._closing = threading.Event()
@@ -71,12 +71,18 @@ class UsbCamera:
         sides = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
         for side, pixels in zip(sides, size or (), strict=False):
             device.set(side, pixels)
-        device.set(cv2.CAP_PROP_FPS, self._config.fps)
         width, height = (round(device.get(side)) for side in sides)
         if size and (width, height) != size:
             raise PickglassError(
                 f"camera {self._name} gives {width}x{height}, not {size[0]}x{size[1]}; capture and teach at that size"
             )
+
+    def _frame_rate(self) -> float:
+        self._device.set(cv2.CAP_PROP_FPS, self._config.fps)
+        fps = self._setting(cv2.CAP_PROP_FPS) or self._config.fps
+        if not self._triggered:
+            check_frame_rate(fps, self._config.fps)
+        return fps
 
     def _lock(self, given: CameraSettings) -> CameraSettings:
         device = self._device

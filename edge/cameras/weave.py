@@ -1,7 +1,7 @@
 """A generated plain-weave web, endless and seeded, as a camera above it would see it.
 
 Web coordinates are pixels: x across the web, y along it. The costly drawing is done once, as a loop of warp,
-a bank of weft picks and a loop of distortion. Their lengths share no factor, so no stretch of web comes twice.
+a bank of weft picks and a loop of distortion. Their lengths differ, so they keep meeting in new ways.
 """
 
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ from edge.cameras.flaws import KINDS, PICK_PX, Flaw, draw_flaw, outline
 from edge.images import Array
 
 _END_PX = 6.6  # from one warp yarn to the next
-_WARP_LOOP_PX, _DRIFT_LOOP_PX = 2 * 67 * PICK_PX, 1201
-_BANK_PICKS, _ORDER_PICKS = 96, 10_007
+_WARP_LOOP_PX, _DRIFT_LOOP_PX = 2 * 131 * PICK_PX, 1201
+_BANK_PICKS, _ORDER_PICKS = 192, 10_007
 _DRIFT_PX = 3
 _GAP_LEVEL, _NOISE_LEVELS = 46, 2.0
 
@@ -28,13 +28,17 @@ class Weave:
     def __init__(self, size: tuple[int, int] = (640, 480), seed: int = 0, flaw_every_px: int | None = None) -> None:
         self.size, self._seed, self._flaw_every_px = size, seed, flaw_every_px
         width, height = size
-        random = np.random.default_rng(seed)
+        # Rolls share their yarn. With a loop of its own, a roll would show its one worst slub over and over.
+        random, roll = np.random.default_rng(0), np.random.default_rng([seed])
         across = np.cumsum(1 + 0.04 * _noise(random, (1, width), (1, 12))[0]) / _END_PX
         self._warp = _yarns(random, across, np.arange(0.5, _WARP_LOOP_PX) / PICK_PX, 205).T.copy()
         self._weft = _yarns(random, np.arange(0.5, _BANK_PICKS * PICK_PX) / PICK_PX, across + 1, 190)
-        self._order = 2 * random.integers(_BANK_PICKS // 2, size=_ORDER_PICKS)
+        self._order = 2 * roll.integers(_BANK_PICKS // 2, size=_ORDER_PICKS)
+        self._start = 2 * PICK_PX * int(roll.integers(10**6))
         sideways, onward = (_drift(random, width) for _ in range(2))
-        self._columns, self._rows = sideways + np.arange(width, dtype=np.float32), onward + _DRIFT_PX
+        columns = np.arange(width, dtype=np.float32)
+        sideways *= np.minimum(np.minimum(columns, columns[::-1]) / 48, 1)  # there is no cloth beyond the edges
+        self._columns, self._rows = sideways + columns, onward + _DRIFT_PX
         x, y = np.linspace(-1.15, 0.85, width), np.linspace(-0.9, 1.1, height)[:, None]
         self._light = (255 * (1 - 0.13 * x**2 - 0.07 * y**2)).astype(np.uint8)
         self._grain = (_NOISE_LEVELS * random.standard_normal(2 * width * height, np.float32)).round().astype(np.int8)
@@ -54,7 +58,7 @@ class Weave:
         """
         width, height = self.size
         top = y - _DRIFT_PX
-        rows = np.arange(top, y + height + _DRIFT_PX)
+        rows = self._start + np.arange(top, y + height + _DRIFT_PX)
         picks = rows // PICK_PX
         warp = self._warp[rows % _WARP_LOOP_PX]
         weft = self._weft[(self._order[picks % _ORDER_PICKS] + picks % 2) * PICK_PX + rows % PICK_PX]
@@ -62,7 +66,7 @@ class Weave:
         for flaw in self.flaws(top, top + len(rows)) if flaws is None else flaws:
             draw_flaw(flaw, cloth, warp, top)
         lit = cv2.multiply(cv2.GaussianBlur(self._drifted(cloth, y), (3, 3), 0.6), self._light, scale=1 / 255)
-        start = hash((y, shot)) % lit.size
+        start = hash((self._seed, y, shot)) % lit.size
         return cv2.add(lit, self._grain[start : start + lit.size].reshape(height, width), dtype=cv2.CV_8U)
 
     def mask(self, y: int, flaws: Sequence[Flaw] | None = None) -> Array:
@@ -81,7 +85,7 @@ class Weave:
     def _drifted(self, cloth: Array, y: int) -> Array:
         """Yarns are never quite straight."""
         down = np.arange(self.size[1])
-        loop = (y + down) % _DRIFT_LOOP_PX
+        loop = (self._start + y + down) % _DRIFT_LOOP_PX
         rows = self._rows[loop]
         rows += down.astype(np.float32)[:, None]
         return cv2.remap(cloth, self._columns[loop], rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
@@ -99,7 +103,7 @@ def _yarns(random: np.random.Generator, across: Array, along: Array, level: floa
     over = np.outer(1 - 2 * (yarn % 2), np.sin(np.pi * along)).astype(np.float32)
     fibres = 1 + 0.045 * _noise(random, roundness.shape, (1, 3))
     height = roundness * (0.7 + 0.3 * over) * shade[yarn] * fibres
-    return np.clip(_GAP_LEVEL + (level - _GAP_LEVEL) * height, 0, 255).astype(np.uint8)
+    return cv2.convertScaleAbs(height, alpha=level - _GAP_LEVEL, beta=_GAP_LEVEL)
 
 
 def _drift(random: np.random.Generator, width: int) -> Array:

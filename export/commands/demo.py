@@ -12,6 +12,7 @@ from pathlib import Path
 
 from edge.cameras.flaws import KINDS
 from edge.cameras.simulated import SimulatedCamera
+from edge.config import PanelConfig
 from edge.errors import PickglassError
 from edge.images import write_image
 from edge.line.unit import Result, run_unit
@@ -57,7 +58,7 @@ def main(options: Namespace) -> int:
     _say("")
     for label, text in {**_figures(counts, result), "Picture": str(folder / "defects.png")}.items():
         _say(f"   {label:<18}{text}")
-    _say("\nTo watch this line in the operator's panel, run this and open http://localhost:8080\n")
+    _say(f"\nTo watch this line in the operator's panel, run this and open http://localhost:{PanelConfig().port}\n")
     _say(f"   {_command()} run --config {settings}")
     return 0
 
@@ -71,7 +72,11 @@ def _figures(counts: Tally, result: Result) -> dict[str, str]:
         "Caught": f"{sum(seen.caught for seen in planted)} of {len(planted)}",
         "Gate fired on": f"{gated} of {len(planted)}, as each passed it {line.GATE_MM} mm after the camera",
         "Falsely rejected": f"{counts.falsely_rejected} of {counts.good_frames} good frames",
-        **({"Rejected unseen": f"stretches ({_listed(counts.unjudged)})"} if counts.unjudged else {}),
+        **(
+            {"Rejected unseen": f"{counts.unjudged.total()} stretches ({_listed(counts.unjudged)})"}
+            if counts.unjudged
+            else {}
+        ),
         "Latency": f"median {latency.p50_ms:.1f} ms, p99 {latency.p99_ms:.1f} ms, "
         f"worst {latency.max_ms:.1f} ms of a {latency.budget_ms:g} ms budget",
     }

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,22 +14,20 @@ from edge.line.messages import Outcome
 from edge.line.pins import Edge
 from edge.overlay import draw_verdict
 from edge.verdict import Defect, Reason, Verdict
-from export.demo.line import GATE_MM, MM_PER_PIXEL, SIZE, SPEED_MM_S
+from export.demo.line import FPS, GATE_MM, MM_PER_PIXEL, SIZE, SPEED_MM_S
 
+_JUDGED = (None, Reason.DEFECT)
 _STRIP_PX, _STRIPS = 136, 8
 
 
 @dataclass(frozen=True)
 class Sighting:
-    """A planted flaw's box in one frame, and what the unit made of that frame."""
+    """A planted flaw's box in one frame, and the defects that the unit found in that frame."""
 
     frame: int
+    exposed_at: float
     box: Flaw
-    outcome: Outcome
-
-    @property
-    def defects(self) -> list[Defect]:
-        return [finding.defect for finding in self.outcome.findings]
+    defects: tuple[Defect, ...]
 
     @property
     def caught(self) -> bool:
@@ -43,38 +41,41 @@ class Sighting:
     def at_gate(self) -> float:
         """When the flaw's middle passes the gate. The web moves down the picture."""
         past_centre_mm = (self.box.y + self.box.height / 2 - SIZE[1] / 2) * MM_PER_PIXEL
-        return self.outcome.at + (GATE_MM - past_centre_mm) / SPEED_MM_S
+        return self.exposed_at + (GATE_MM - past_centre_mm) / SPEED_MM_S
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tally:
     """`planted` has the best sighting of each flaw. `unjudged` counts stretches by the reason for rejecting them."""
 
-    planted: list[Sighting] = field(default_factory=list)
-    good_frames: int = 0
-    falsely_rejected: int = 0
-    unjudged: Counter[str] = field(default_factory=Counter)
+    planted: list[Sighting]
+    good_frames: int
+    falsely_rejected: int
+    unjudged: Counter[str]
 
 
 def tally(camera: SimulatedCamera, outcomes: Sequence[Outcome]) -> Tally:
-    counts = Tally()
+    by_frame = {int(outcome.source): outcome for outcome in outcomes if outcome.source is not None}
+    good = [outcome for frame, outcome in by_frame.items() if outcome.reason in _JUDGED and not camera.flaws(frame)]
+    return Tally(
+        _planted(camera, by_frame),
+        len(good),
+        sum(outcome.rejected for outcome in good),
+        Counter(str(outcome.reason) for outcome in outcomes if outcome.reason not in _JUDGED),
+    )
+
+
+def _planted(camera: SimulatedCamera, by_frame: dict[int, Outcome]) -> list[Sighting]:
+    """Those in lost frames count too. One that an end of the roll cuts in two counts only if it was caught."""
+    last = max(by_frame, default=-1)
     sightings: dict[Flaw, list[Sighting]] = {}
-    for outcome in outcomes:
-        is_judged = outcome.reason in (None, Reason.DEFECT)
-        if not is_judged:
-            counts.unjudged[str(outcome.reason)] += 1
-        if outcome.source is not None:
-            frame = int(outcome.source)
-            flaws = camera.flaws(frame)
-            for flaw, box in flaws.items():
-                sightings.setdefault(flaw, []).append(Sighting(frame, box, outcome))
-            if is_judged and not flaws:
-                counts.good_frames += 1
-                counts.falsely_rejected += outcome.rejected
-    # A flaw that the end of the roll cuts in two counts only if it was caught.
+    for frame in range(last + 1):
+        exposed_at = by_frame[last].at - (last - frame) / FPS
+        defects = tuple(finding.defect for finding in by_frame[frame].findings) if frame in by_frame else ()
+        for flaw, box in camera.flaws(frame).items():
+            sightings.setdefault(flaw, []).append(Sighting(frame, exposed_at, box, defects))
     best = (max(seen, key=lambda one: (one.caught, one.is_whole)) for seen in sightings.values())
-    counts.planted = [sighting for sighting in best if sighting.caught or sighting.is_whole]
-    return counts
+    return [sighting for sighting in best if sighting.caught or sighting.is_whole]
 
 
 def gate_was_on(trace: Sequence[Edge], moment: float) -> bool:
@@ -94,7 +95,7 @@ def _strip(camera: SimulatedCamera, seen: Sighting) -> Array:
     top = min(max(seen.box.y + (seen.box.height - _STRIP_PX) // 2, 0), SIZE[1] - _STRIP_PX)
     defects = tuple(replace(defect, y=defect.y - top) for defect in seen.defects)
     shown = tuple(defect for defect in defects if -defect.height < defect.y < _STRIP_PX)
-    verdict = Verdict(Reason.DEFECT if seen.caught else seen.outcome.reason, seen.outcome.score, defects=shown)
+    verdict = Verdict(Reason.DEFECT if seen.caught else None, 0, defects=shown)
     return draw_verdict(camera.picture(seen.frame)[top : top + _STRIP_PX], verdict)
 
 

@@ -15,9 +15,9 @@ class Device:
     """A webcam with one size and no focus motor. Once locked, it sends only the timestamps put into `frames`."""
 
     def __init__(self):
-        self.controls = {cv2.CAP_PROP_EXPOSURE: 156, cv2.CAP_PROP_GAIN: 32, cv2.CAP_PROP_FPS: 30}
+        self.controls = {cv2.CAP_PROP_EXPOSURE: 156, cv2.CAP_PROP_GAIN: 32}
         self.controls |= {cv2.CAP_PROP_AUTO_EXPOSURE: 3, cv2.CAP_PROP_AUTO_WB: 1}
-        self.fixed = {cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48}
+        self.fixed = {cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48, cv2.CAP_PROP_FPS: 30}
         self.frames, self.buffered, self.released = queue.SimpleQueue(), 6, False
 
     def isOpened(self):
@@ -78,6 +78,7 @@ def test_frames_silence_drops_and_loss(device):
     ("settings", "cause"),
     [
         ({"size": (640, 480)}, "gives 64x48, not 640x480"),
+        ({"fps": 60}, "only 30.0 frames"),
         ({"lock": CameraSettings(10**6)}, "will not hold exposure_us"),
     ],
 )
