@@ -1,6 +1,7 @@
 """Reads unit.toml, and refuses one that cannot work before any pin moves."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Iterator
@@ -38,13 +39,15 @@ def parse_config(settings: dict[str, Any], folder: Path, name: str = "unit.toml"
     def to_path(_: type, text: Any) -> Path:
         if not isinstance(text, str | Path) or "\0" in str(text):
             raise TypeError("Expected a path in quotes")
-        return folder / text
+        return folder / os.path.expanduser(text)  # noqa: PTH111  (Path's raises on an unknown user)
 
     version = settings.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise PickglassError(f"{name} has format {version}, newer than {FORMAT}; upgrade pickglass")
     try:
-        config = msgspec.convert({"data": Config().data, **settings}, Config, dec_hook=to_path)
+        config = msgspec.convert(
+            _lower_choices({"data": Config().data, **settings}), Config, strict=False, dec_hook=to_path
+        )
     except msgspec.ValidationError as error:
         raise PickglassError(f"{name}: {_explain(str(error))}") from error
     if problem := next(_problems(config), None):
@@ -52,22 +55,36 @@ def parse_config(settings: dict[str, Any], folder: Path, name: str = "unit.toml"
     return config
 
 
+def _lower_choices(value: Any, key: str = "") -> Any:
+    """So that kind = "USB" means "usb". Names and paths keep their case."""
+    if isinstance(value, dict) and key.count(".") < 2:
+        return {name: _lower_choices(inner, f"{key}.{name}".lstrip(".")) for name, inner in value.items()}
+    if isinstance(value, list) and key == "gate":
+        return [_lower_choices(inner, key) for inner in value]
+    return value.strip().lower() if isinstance(value, str) and _choices(key) else value
+
+
+def _choices(key: str) -> tuple[object, ...]:
+    shape = _KEYS.get(key)
+    shape = shape.types[0] if isinstance(shape, inspect.UnionType) else shape
+    return shape.values if isinstance(shape, inspect.LiteralType) else ()
+
+
 def _explain(message: str) -> str:
     """msgspec's complaint in the words of the file, with the nearest key or the choices."""
     complaint, _, where = message.partition(" - at `$.")
     where = where.removesuffix("`")
-    known = dict(_keys(inspect.type_info(Config)))
     key = re.sub(r"\[\d+\]", "", where)
     where = re.sub(r"(?<=gate)\[(\d+)\]", lambda index: f" {int(index[1]) + 1}", where)
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", complaint, re.DOTALL):
         place = f" in [{where}]" if where else ""
-        return f"unknown key {unknown[1]!r}{place}; did you mean {_nearest(unknown[1], key, list(known))}?"
+        return f"unknown key {unknown[1]!r}{place}; did you mean {_nearest(unknown[1], key)}?"
     if missing := re.fullmatch(r"Object missing required field `(.*)`", complaint):
         return f"[{where}] has no {missing[1]}; add it"
     if key == "gate":
         return "each gate needs a section of its own, headed [[gate]] with double brackets"
-    if isinstance(shape := known.get(key), inspect.LiteralType):
-        return f"{where} must be one of {', '.join(map(repr, shape.values))}"
+    if choices := _choices(key):
+        return f"{where} must be one of {', '.join(map(repr, choices))}"
     return f"{where} is wrong ({complaint.replace(' | null', '')}); correct it"
 
 
@@ -83,12 +100,15 @@ def _keys(shape: inspect.Type, section: str = "") -> Iterator[tuple[str, inspect
             yield from _keys(field.type, key)
 
 
-def _nearest(word: str, section: str, keys: list[str]) -> str:
+_KEYS = dict(_keys(inspect.type_info(Config)))
+
+
+def _nearest(word: str, section: str) -> str:
     def likeness(key: str) -> float:
         home, _, name = key.rpartition(".")
         return difflib.SequenceMatcher(None, word.lower(), name).ratio() + 0.2 * (home == section)
 
-    home, _, name = max(keys, key=likeness).rpartition(".")
+    home, _, name = max(_KEYS, key=likeness).rpartition(".")
     return name if home == section else f"{name} in [{home}]" if home else f"{name}, above the first section"
 
 

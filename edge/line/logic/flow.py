@@ -81,7 +81,10 @@ class Flow(ABC):
     def regain_sight(self, now: float) -> None:
         first = next((item for item in self.pending if item.verdict is None and item.marks), None)
         for index, gate in enumerate(self.gates):
-            gate.regain_sight(first.marks[index] if first else max(self._seen_until(gate, now), gate.axis.at(now)))
+            if first:
+                gate.regain_sight(first.stretch[0] if first.stretch else first.marks[index])
+            else:
+                gate.regain_sight(max(self._seen_until(gate, now), gate.axis.at(now)))
 
     def last_moment(self, item: Item) -> float:
         """When an item with no verdict becomes a reject."""

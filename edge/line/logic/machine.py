@@ -61,6 +61,7 @@ class Machine:
         self.health.recover("recipe")
 
     def frame(self, shot: Shot) -> None:
+        self._start_if_ready(shot.exposed_at)
         self._watch_motion(shot)
         self.tally.counts.frames += 1
         self.tally.counts.dropped_frames += shot.dropped
@@ -180,6 +181,11 @@ class Machine:
     def _position_mm(self) -> float | None:
         return self.position.at(self.now) if self.config.encoder or self.config.line.speed_mm_s else None
 
+    def _start_if_ready(self, at: float) -> None:
+        if not self._has_started and self.health.is_answering:
+            self._has_started = True
+            self._set_speed(at)
+
     def _set_speed(self, at: float) -> None:
         if self.config.encoder is None and self._has_started:
             runs = self._running or self.config.inputs.running is None
@@ -193,9 +199,7 @@ class Machine:
 
     def _follow_health(self, now: float) -> None:
         health = self.health
-        if not self._has_started and health.is_answering:
-            self._has_started = True
-            self._set_speed(now)
+        self._start_if_ready(now)
         is_blind = self.flow.is_live and (health.has_lost_track or not health.is_answering)
         if is_blind:
             self.flow.go_blind(now, at_once=health.has_lost_track)

@@ -40,7 +40,8 @@ class Web(Flow):
         if start - self._claimed > field.mm_per_pixel / 2:
             self._give_up(start, shot.exposed_at)
         item = self._claim(end, shot.exposed_at)
-        item.centre_mm = centre
+        # The verdict must come before the gate reaches anything that the frame shows, overlap included.
+        item.centre_mm, item.marks = centre, tuple(min(start, mark) for mark in item.marks)
         return item
 
     def cover_silence(self, now: float, camera_is_up: bool) -> float:

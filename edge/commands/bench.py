@@ -1,0 +1,95 @@
+"""Time each stage of a recipe on this board, and say what frame rate and line speed it can hold."""
+
+import itertools
+import time
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from edge.config import Config
+from edge.config_file import load_config
+from edge.errors import PickglassError
+from edge.images import Array, is_near_size, list_images, read_frame, size_of
+from edge.inspector import Inspector
+from edge.line.budget import HEADROOM, frames_per_second, prove, stage_times, stand_in_frame, warm_up
+from edge.line.logic.field import Field
+from edge.manifest import Manifest
+from edge.recipe import Recipe, load_recipe
+
+_WHOLE = "whole frame"
+_MOST_FRAMES = 30
+_OVERLAP = 0.1
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("recipe", type=Path, metavar="FILE")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="hold the recipe against this unit.toml")
+    parser.add_argument("--frames", type=Path, metavar="DIR", help="time real frames, not a plain stand-in")
+    parser.add_argument("--seconds", type=float, default=3.0, metavar="N", help="how long to run (default: 3)")
+
+
+def main(options: Namespace) -> int:
+    recipe = load_recipe(options.recipe)
+    config = load_config(options.config) if options.config else Config()
+    frames = _read_frames(options.frames, recipe.manifest) if options.frames else []
+    inspector, workers = Inspector(recipe), config.worker_count
+    # All workers run at once, as on the line, where they share caches, memory and heat.
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        jobs = [pool.submit(_measure, recipe, frames, options.seconds) for _ in range(workers)]
+        runs = [job.result() for job in jobs]
+    times = {stage: np.concatenate([run[stage] for run in runs]) for stage in runs[0]}
+    width, height = recipe.manifest.view.size
+    print(f"{width}x{height}, {workers} worker(s), {len(times[_WHOLE])} frames")
+    print(f"{'ms':<12}{'p50':>9}{'p99':>9}{'maximum':>9}")
+    for stage, values in times.items():
+        print(f"{stage:<12}" + "".join(f"{value:9.2f}" for value in np.percentile(values, (50, 99, 100))))
+    if np.median(times[_WHOLE]) > 1 + 1.5 * sum(np.median(times[stage]) for stage in times if stage != _WHOLE):
+        print("other programs took much of the processor; stop them, and the unit, for true figures")
+    print(_capacity(times[_WHOLE], recipe.manifest, config))
+    if options.config:
+        prove(recipe, config, inspector)
+        print(f"it suits {options.config}")
+    return 0
+
+
+def _read_frames(folder: Path, manifest: Manifest) -> list[Array]:
+    paths = list_images(folder, deep=True)
+    frames = [read_frame(path) for path in paths[:: len(paths) // _MOST_FRAMES + 1]]
+    if not frames or not all(is_near_size(size_of(frame), manifest.view.size) for frame in frames):
+        raise PickglassError("{} must hold frames of {}x{}; give another folder".format(folder, *manifest.view.size))
+    return frames
+
+
+def _measure(recipe: Recipe, frames: list[Array], seconds: float) -> dict[str, list[float]]:
+    """Stages are in processor time. The whole frame is by the clock, and on real frames includes finding defects."""
+    inspector = Inspector(recipe)
+    warm_up(inspector)
+    times: dict[str, list[float]] = defaultdict(list)
+    end = time.monotonic() + seconds
+    for frame in itertools.cycle(frames or [stand_in_frame(recipe.manifest)]):
+        started = time.monotonic()
+        for stage, ms in stage_times(inspector, frame).items():
+            times[stage].append(ms)
+        staged_ms = (time.monotonic() - started) * 1e3
+        times[_WHOLE].append(inspector.inspect(frame).ms if frames else staged_ms)
+        if not time.monotonic() < end:
+            break
+    return times
+
+
+def _capacity(whole_ms: Array, manifest: Manifest, config: Config) -> str:
+    p99 = float(np.percentile(whole_ms, 99))
+    rate = frames_per_second(float(whole_ms.mean()), config.worker_count)
+    lines = [
+        f"budget: p99 takes {p99 / config.budget_ms:.0%} of {config.budget_ms:g} ms",
+        f"holds {rate:.1f} frames a second, with the workers busy {HEADROOM:.0%} of the time",
+    ]
+    scale = manifest.mm_per_pixel or config.line.mm_per_pixel
+    field = Field(config.line, manifest.view, manifest.border_px, scale or 1.0)
+    speed = rate * (field.upstream_mm - field.downstream_mm) * (1 - _OVERLAP)
+    shown = f"{speed:.0f} mm/s ({speed * 0.06:.1f} m/min)" if scale else f"{speed:.0f} pixels a second"
+    return "\n".join([*lines, f"holds a line speed of {shown}, with frames overlapping by {_OVERLAP:.0%}"])
