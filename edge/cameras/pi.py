@@ -90,8 +90,8 @@ class PiCamera:
     def _lock(self, given: CameraSettings) -> None:
         """Let the camera find whatever was not given, then hold it all."""
         offered = self._camera.camera_controls
-        seen = deque([self._metadata()], _STEADY_FRAMES)
-        if pi_controls.completed(given, seen, offered) != given:
+        if pi_controls.has_gaps(given, offered):
+            seen = deque([self._metadata()], _STEADY_FRAMES)
             until = time.monotonic() + _SETTLE_S
             while not (len(seen) == _STEADY_FRAMES and pi_controls.is_steady(seen)) and time.monotonic() < until:
                 seen.append(self._metadata())

@@ -28,11 +28,17 @@ def offered(settings: CameraSettings, controls: Container[str]) -> CameraSetting
     return CameraSettings(**{field: value for field, name, value in _given(settings) if name in controls})
 
 
+def has_gaps(settings: CameraSettings, controls: Container[str]) -> bool:
+    return any(name in controls and getattr(settings, field) is None for field, (name, _) in _CONTROLS.items())
+
+
 def without_settling(given: CameraSettings) -> CameraSettings:
     """A triggered sensor has no spare frames to settle on, so what is not given gets a fixed value."""
     if given.exposure_us is None:
         raise PickglassError("a triggered camera needs its exposure; set camera.lock.exposure_us to the pulse's width")
-    return CameraSettings(given.exposure_us, given.gain or 1.0, given.colour_gains or (2.0, 2.0), given.lens_position)
+    return CameraSettings(
+        given.exposure_us, given.gain or 1.0, given.colour_gains or (2.0, 2.0), given.lens_position or 0.0
+    )
 
 
 def at_start(given: CameraSettings, fps: float, triggered: bool) -> dict[str, Any]:
@@ -42,6 +48,8 @@ def at_start(given: CameraSettings, fps: float, triggered: bool) -> dict[str, An
         "NoiseReductionMode": _DENOISE_OFF,
         "AeExposureMode": _SHORT_EXPOSURES,
         **holding(given),
+        "AwbEnable": given.colour_gains is None,
+        "AfMode": _FOCUS_CONTINUOUS if given.lens_position is None else _FOCUS_MANUAL,
     }
 
 
@@ -50,12 +58,7 @@ def frame_rate(fps: float, fastest: float | None = None) -> dict[str, Any]:
 
 
 def holding(settings: CameraSettings) -> dict[str, Any]:
-    """What is None stays automatic."""
-    return {
-        "AwbEnable": settings.colour_gains is None,
-        "AfMode": _FOCUS_CONTINUOUS if settings.lens_position is None else _FOCUS_MANUAL,
-        **{name: value for _, name, value in _given(settings)},
-    }
+    return {"AwbEnable": False, "AfMode": _FOCUS_MANUAL, **{name: value for _, name, value in _given(settings)}}
 
 
 def completed(given: CameraSettings, seen: Sequence[Metadata], controls: Container[str]) -> CameraSettings:

@@ -42,7 +42,7 @@ def main(options: Namespace) -> int:
         closing(open_camera(_as_before(config.camera, folder), triggered=config.camera_is_triggered)) as camera,
         closing(shots(camera, config, options.every_ms and options.every_ms / 1e3)) as frames,
     ):
-        if camera.locked and not (folder / CAMERA_FILE).exists():
+        if camera.locked and not (earlier and (folder / CAMERA_FILE).exists()):
             write_settings(folder / CAMERA_FILE, camera.locked)
         for number, frame in zip(track(range(first, first + options.count), "Capturing"), frames, strict=False):
             if frame.pixels is None:
@@ -63,7 +63,7 @@ def _as_before(camera: CameraConfig, folder: Path) -> CameraConfig:
     folder = folder.absolute()
     is_kind = folder.name == "good" or (folder.parent / "good").is_dir()
     files = [folder / CAMERA_FILE, *(sorted(folder.parent.glob(f"*/{CAMERA_FILE}")) if is_kind else ())]
-    file = next((file for file in files if file.exists()), None)
+    file = next((file for file in files if file.exists() and list_images(file.parent)), None)
     if file is None:
         return camera
     before = read_settings(file)

@@ -98,6 +98,8 @@ class Sensor:
         values |= {name: self.controls[name] for name in values if name in self.controls and manual.get(name, True)}
         values["ExposureTime"] = int(min(values["ExposureTime"], duration)) // 15 * 15
         values = {name: value for name, value in values.items() if name in self.camera_controls}
+        if self.frames < 3:
+            values.pop("LensPosition", None)
         return {**values, "FrameDuration": duration, "SensorTimestamp": self.timestamp_ns, **self.reports}
 
     def _array(self):

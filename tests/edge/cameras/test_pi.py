@@ -67,6 +67,12 @@ def test_what_is_not_given_settles_and_then_ignores_the_light(sensor):
     assert all(camera.read(1) for _ in range(20))
 
 
+def test_focus_is_locked_though_the_first_frames_do_not_report_it(sensor):
+    camera = pi_camera(lock=CameraSettings(800, 1.5, (1.2, 2.1)))
+    assert camera.locked.lens_position == pytest.approx(3, rel=0.03)
+    assert sensor.controls["AfMode"] == 0
+
+
 def test_a_slow_line_settles_fast_and_then_runs_at_its_own_rate(sensor):
     started = sensor.timestamp_ns
     camera = pi_camera(fps=1)
@@ -118,7 +124,7 @@ def test_a_camera_that_fails_later_gives_no_frame(sensor, fault, cause):
 def test_a_triggered_camera_opens_without_frames_and_outwaits_a_stopped_line(sensor):
     sensor.silent = True
     camera = pi_camera(triggered=True, lock=CameraSettings(exposure_us=500))
-    assert camera.locked == CameraSettings(500, 1.0, (2.0, 2.0))
+    assert camera.locked == CameraSettings(500, 1.0, (2.0, 2.0), 0.0)
     settings = json.loads(Path(os.environ["LIBCAMERA_RPI_CONFIG_FILE"]).read_text())
     assert settings["target"] == "pisp"
     assert settings["pipeline_handler"]["camera_timeout_value_ms"] > 7 * 24 * 3600e3

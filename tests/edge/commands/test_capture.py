@@ -57,6 +57,16 @@ def test_frames_of_one_set_share_their_settings(tmp_path, capture, new_sensor, l
     assert (read_settings(tmp_path / later / "camera.json") == first) == is_shared
 
 
+def test_settings_go_with_their_frames(tmp_path, capture, new_sensor):
+    new_sensor()
+    capture("good")
+    for path in list_images(tmp_path / "good"):
+        path.unlink()
+    new_sensor(light=0.5)
+    capture("good")
+    assert read_settings(tmp_path / "good/camera.json").exposure_us == pytest.approx(8000, rel=0.03)
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [(PI + "lock = {gain = 4}", "camera.lock.gain is 4"), ("[camera]\nsize = [200, 60]", "holds 100x60 frames")],
