@@ -23,6 +23,8 @@ IN_FLIGHT = 100
 KEEPALIVE_S = 10
 STATE_EVERY_S = 2.0
 CLOSE_S = 1.0
+LOSS_SHOWN_S = 60.0
+LOST = "mqtt messages"
 
 
 class MqttLink:
@@ -34,11 +36,13 @@ class MqttLink:
         self._waiting: dict[str, deque[bytes]] = {kind: deque(maxlen=config.buffer) for kind in ("event", "result")}
         self._held: tuple[str, bytes] | None = None
         self._trouble: str | None = None
+        self._lost_at = -math.inf
         self._state_sent: tuple[object, float] = (None, 0.0)
         self._wake, self._deadline = threading.Event(), math.inf
-        live.losses["mqtt messages"] = 0
+        live.losses[LOST] = 0
         self._client = _new_client(config, self._topic)
-        self._client.will_set(f"{self._topic}/state", encode({"unit": live.name, "state": "offline"}), 1, retain=True)
+        self._will = encode({"unit": live.name, "state": "offline"})
+        self._client.will_set(f"{self._topic}/state", self._will, qos=1, retain=True)
         self._client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answered(reason)
         self._client.on_connect_fail = lambda *_: self._lose(str(sys.exception()))  # paho calls it while handling that
         self._client.on_disconnect = lambda *_: self._lose(self._trouble or "the connection was closed")
@@ -52,18 +56,20 @@ class MqttLink:
             queue, payload = self._waiting["result"], payloads.result(self._live, report, wall_time)
         else:
             queue, payload = self._waiting["event"], payloads.event(self._live, report, wall_time)
-        self._live.losses["mqtt messages"] += len(queue) == queue.maxlen
+        if len(queue) == queue.maxlen:
+            self._live.losses[LOST] += 1
+            self._lost_at = time.monotonic()
         queue.append(encode(payload))
         self._wake.set()
 
     def problem(self) -> Problem | None:
-        broker, lost = f"{self._client.host} port {self._client.port}", self._live.losses["mqtt messages"]
+        broker, lost = f"{self._client.host} port {self._client.port}", self._live.losses[LOST]
         losses = f"; {lost} messages have been lost" if lost else ""
         if self._trouble:
             cure = "check the broker, and the address, `tls` and credentials in [mqtt]"
             return Problem("mqtt", f"no MQTT broker at {broker} ({self._trouble}){losses}", cure)
-        if lost and any(2 * len(queue) > (queue.maxlen or 0) for queue in self._waiting.values()):
-            return Problem("mqtt", f"the MQTT broker at {broker} does not keep up{losses}", "check it and the network")
+        if time.monotonic() - self._lost_at < LOSS_SHOWN_S:
+            return Problem("mqtt", f"the MQTT buffer ran over{losses}", "check the broker, or raise `buffer` in [mqtt]")
         return None
 
     def close(self) -> None:
@@ -76,14 +82,17 @@ class MqttLink:
         while time.monotonic() < self._deadline:
             self._wake.wait(0.1)
             self._wake.clear()
-            is_closing, is_connected = self._deadline < math.inf, self._client.is_connected()
-            if is_connected:
+            is_closing = self._deadline < math.inf
+            if self._client.is_connected():
                 self._send_state()
-            if is_closing and not is_connected and self._trouble:
+                if self._send_waiting() and is_closing and self._send_last_state():
+                    self._client.disconnect()
+                    self._client.loop_stop()
+                    return
+            elif is_closing and self._trouble:
                 break
-            if is_connected and self._send_waiting() and is_closing and self._send_last_state():
-                break
-        self._client.disconnect()
+        if not self._client.is_connected():  # a goodbye to a slow broker would cancel the will
+            self._client.disconnect()
 
     def _send_state(self) -> None:
         """At QoS 0, so that an old state is never sent again after a newer one."""
@@ -94,9 +103,10 @@ class MqttLink:
             self._publish("state", encode(payloads.state(self._live, time.time())), qos=0)
 
     def _send_last_state(self) -> bool:
-        """True once the broker has it, and so all that went before."""
+        """True once the broker has it, and so all that went before. A killed controller sends no last status."""
+        last = encode(payloads.state(self._live, time.time())) if self._live.state == "stopped" else self._will
         with suppress(ValueError, RuntimeError):  # paho's window is full, or the connection has just gone
-            sent = self._publish("state", encode(payloads.state(self._live, time.time())))
+            sent = self._publish("state", last)
             sent.wait_for_publish(CLOSE_S)
             return sent.is_published()
         return False

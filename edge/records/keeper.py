@@ -32,6 +32,7 @@ class Keeper:
         self.waiting: deque[Item] = deque()
         self.trouble: str | None = None
         self.set_aside: list[Path] = []
+        self.active_at = time.monotonic()
         self._folder, self._frames = Folder(config.data), frames
         self._writer = Writer(self._folder, config.grading)
         self._db: sqlite3.Connection | None = None
@@ -68,6 +69,7 @@ class Keeper:
         except (sqlite3.Error, OSError, PickglassError) as error:
             self._disconnect()
             self.trouble = str(error)
+        self.active_at = time.monotonic()
 
     def _connection(self) -> sqlite3.Connection:
         if not self._folder.database.exists():  # somebody has removed it

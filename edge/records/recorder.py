@@ -19,6 +19,7 @@ MOST_EVENTS = 2000  # beyond those, so that the end of a roll is not lost among 
 MOST_FRAME_BYTES = 48_000_000
 UNJUDGED_EVERY_S = 10.0  # a covered lens must not push real defects off the disk
 CLOSE_S = 2.5
+STALLED_S = 10.0
 SHOWN_S = 600.0
 KIND = "records"
 
@@ -62,7 +63,8 @@ class Recorder:
         if sum(losses.values()) != self._shown:
             self._shown, self._shown_until = sum(losses.values()), now + SHOWN_S
         lost = f"{losses['records']} records and {losses['frames']} frames have been lost"
-        if trouble := self._keeper.trouble or self._frames.trouble:
+        stalled = "the disk does not answer" if now - self._keeper.active_at > STALLED_S else None
+        if trouble := stalled or self._keeper.trouble or self._frames.trouble:
             cause, _, cure = trouble.partition("; ")
             return Problem(KIND, f"cannot record ({cause}); {lost}", cure or f"check the disk that holds {self._root}")
         if self._frames.disk_is_short:
@@ -83,7 +85,7 @@ class Recorder:
         has_room = self._taken_bytes - self._frames.handled_bytes < MOST_FRAME_BYTES
         pixels = self._fetch(outcome.frame) if has_room else None
         if pixels is None:
-            self._lost_frames += 1
+            self._lost_frames += outcome.reason is Reason.DEFECT  # for a sample, the next frame will do
         else:
             self._taken_bytes += pixels.nbytes
             self._saved_at[outcome.reason] = outcome.at

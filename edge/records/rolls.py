@@ -36,7 +36,7 @@ class Rolls:
 
     def __init__(self, config: Config) -> None:
         self._folder = Folder(config.data)
-        self._rules = config.grading
+        self._rules, self._is_recording = config.grading, config.records.enabled
 
     def start(self, send: Send, name: str, width_mm: float | None = None) -> Roll:
         """Ends the open one. `send` is `UnitClient.send`, and `width_mm` is that of this roll's cloth."""
@@ -83,6 +83,8 @@ class Rolls:
         return RollReport(roll, flaws, stretches)
 
     def _announce(self, send: Send, note: Note, is_done: Callable[[Roll], bool]) -> Roll:
+        if not self._is_recording:
+            raise PickglassError("rolls and batches need records; set `enabled = true` in [records]")
         reply = send(note)
         if not reply.ok:
             raise PickglassError(reply.text)
@@ -91,7 +93,7 @@ class Rolls:
             for roll in filter(is_done, self.page(limit=5)):
                 return roll
             time.sleep(0.02)
-        raise PickglassError("the unit has not yet recorded this; see its warnings, and that [records] is enabled")
+        raise PickglassError("the unit has not yet recorded this; see its warnings")
 
 
 def read_rolls(db: sqlite3.Connection, before: int | None, limit: int) -> list[Roll]:

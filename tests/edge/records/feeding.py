@@ -57,12 +57,11 @@ def picture(serial, shape=(48, 64, 3)):
 class FedUnit:
     """Runs `serve` on a thread. `commands` are those it has sent, and `answer` gives their replies."""
 
-    def __init__(self, config, run="run-1", shape=(48, 64, 3), pulse=True):
+    def __init__(self, config, run="run-1", shape=(48, 64, 3)):
         self.config, self.history, self.shape = config, History(config.data), shape
         self.fields = {"run": run, "state": "ready", "recipe": TWILL, "latency": Latency(100.0)}
         self.part, self.warnings, self.commands = 0, {}, []
         self.answer = lambda command: Reply(True)
-        self.pulse = pulse
         self._reports = queue.Queue()
         self.tell_status()
         self._thread = threading.Thread(target=serve, args=(config, self._feed(), self), daemon=True)
@@ -75,6 +74,9 @@ class FedUnit:
 
     def __exit__(self, *_):
         self.tell_status(state="stopped")
+        self.cut_off()
+
+    def cut_off(self):
         self._reports.put(None)
         self._thread.join()
 
@@ -83,8 +85,7 @@ class FedUnit:
             try:
                 report = self._reports.get(timeout=0.2)
             except queue.Empty:
-                if self.pulse:
-                    self.tell_status()
+                self.tell_status()
                 continue
             if report is None:
                 return

@@ -28,7 +28,7 @@ FAULTS = [sys.executable, "-m", "tests.edge.records.disk_faults"]
 PRIVATE_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
 
-@pytest.mark.parametrize("fault", ["full", "read_only", "smaller_than_the_quota"])
+@pytest.mark.parametrize("fault", ["full", "read_only", "smaller_than_the_quota", "under_a_running_unit"])
 def test_on_a_real_small_disk(tmp_path, fault):
     probe = [*PRIVATE_MOUNTS, "mount", "-t", "tmpfs", "tmpfs", tmp_path]
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
@@ -58,6 +58,7 @@ def test_sigkill_loses_at_most_the_last_second(tmp_path):
 
 def test_a_stalled_disk_holds_up_no_report(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "MOST_OUTCOMES", 50)
+    monkeypatch.setattr(recorder, "STALLED_S", 0.2)
     with FedUnit(config_in(tmp_path)) as unit:
         roll = Rolls(unit.config).start(unit.send, "R")
         with closing(sqlite3.connect(Folder(tmp_path).database)) as hog:
@@ -65,7 +66,7 @@ def test_a_stalled_disk_holds_up_no_report(tmp_path, monkeypatch):
             for _ in range(60):
                 unit.tell()
             unit.drain()
-            unit.warning("records", "10 records")
+            unit.warning("records", "does not answer); 10 records")
         wait_for(lambda: unit.history.totals().total == 50)
         unit.tell()
     assert Rolls(unit.config).report(roll.id).roll.unrecorded == 10

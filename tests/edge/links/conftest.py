@@ -1,0 +1,1 @@
+from tests.edge.records.conftest import brisk  # noqa: F401
