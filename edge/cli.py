@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from edge.errors import PickglassError
 
-BOARD_COMMANDS = ("inspect", "run", "capture", "bench", "doctor")
+BOARD_COMMANDS = ("inspect", "run", "capture", "bench", "doctor", "password", "receive")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -58,14 +58,20 @@ class Preparation:
                 cv2.fillPoly(self._valid, [corners.round().astype(np.int32)], (0,))
 
     def __call__(self, frame: Array) -> Scene:
-        view, region, to_frame, valid = self._view, self._view.region, self._to_frame, self._valid
-        if size_of(frame) != view.size:
-            to_frame = to_frame * (np.array(size_of(frame)) / view.size)[:, None]
-            frame = resize(frame, view.size)
-        image = frame[region.y : region.y + region.height, region.x : region.x + region.width]
-        image = (
-            to_colour(resize(image, view.working_size)) if view.colour else resize(to_grey(image), view.working_size)
-        )
+        stretch = np.array(size_of(frame)) / self._view.size
+        return self.settle(self.crop(frame), stretch[:, None] * self._to_frame)
+
+    def crop(self, frame: Array) -> Array:
+        """The region at working size, in the recipe's colours."""
+        view, region = self._view, self._view.region
+        image = resize(frame, view.size)[region.y : region.y + region.height, region.x : region.x + region.width]
+        if view.colour:
+            return to_colour(resize(image, view.working_size))
+        return resize(to_grey(image), view.working_size)
+
+    def settle(self, image: Array, to_frame: Array | None = None) -> Scene:
+        """The scene of a cropped image."""
+        to_frame, valid = self._to_frame if to_frame is None else to_frame, self._valid
         if self._registration:
             image, to_unregistered = self._registration(image)
             to_frame = to_frame @ np.vstack([to_unregistered, (0, 0, 1)])

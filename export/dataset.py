@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
+import cv2
 import numpy as np
 
+from edge.cameras.settings_file import CAMERA_FILE, read_settings
 from edge.errors import PickglassError
 from edge.images import Array, decode_image, is_near_size, list_images, size_of
 from edge.manifest import CameraSettings
 
 GOOD_NAMES = {"good", "ok", "pass", "normal"}
 MASK_FOLDER = "ground_truth"
-CAMERA_FILE = "camera.json"
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,17 @@ class Sample:
     kind: str | None = None
     mask_path: Path | None = None
 
-    def read_mask(self, frame: Array) -> Array | None:
-        """255 on the defect, at the frame's size."""
+    def read_mask(self, size: tuple[int, int]) -> Array | None:
+        """255 on the defect. `size` is the frame's width and height."""
         if self.mask_path is None:
             return None
         pixels = decode_image(self.mask_path)
         levels = pixels if pixels.ndim == 2 else pixels.max(axis=2)
-        if not is_near_size(size_of(levels), size_of(frame)):
+        if not is_near_size(size_of(levels), size):
             raise PickglassError(f"mask {self.mask_path} is not the size of {self.path}; draw it at the frame's size")
         # Masks come as 0/1, as small class numbers, or as 0/255 with JPEG's ripples around the edge.
         marked = levels > (levels.max() // 4 if levels.max() > 127 else 0)
-        rows, columns = (np.arange(want) * have // want for have, want in zip(marked.shape, frame.shape, strict=False))
-        mask: Array = marked[np.ix_(rows, columns)].astype(np.uint8) * np.uint8(255)
-        return mask
+        return cv2.resize(marked.astype(np.uint8) * np.uint8(255), size, interpolation=cv2.INTER_NEAREST)
 
 
 @dataclass(frozen=True)
@@ -95,13 +93,8 @@ def _masks(root: Path, kind: Path) -> dict[str, Path]:
 
 
 def _camera(folders: set[Path]) -> CameraSettings | None:
-    found = {}
-    for path in sorted(folder / CAMERA_FILE for folder in folders):
-        if path.exists():
-            try:
-                found[msgspec.json.decode(path.read_text("utf-8-sig"), type=CameraSettings)] = path
-            except (msgspec.MsgspecError, ValueError, OSError) as error:
-                raise PickglassError(f"cannot read {path} ({error}); capture again or remove it") from error
+    paths = sorted(folder / CAMERA_FILE for folder in folders)
+    found = {read_settings(path): path for path in paths if path.exists()}
     if len(found) > 1:
         first, second, *_ = found.values()
         raise PickglassError(f"{first} and {second} differ; teach from frames captured with one camera setting")

@@ -1,89 +1,62 @@
-"""From a folder of frames to a recipe (first version: named detectors, one hold-out)."""
+"""From a folder of frames to a recipe: read, plan, and write the plan down."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import math
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from edge.detectors import NAMES, load_detector
-from edge.images import read_frame, size_of
-from edge.manifest import Box, Limit, Manifest, Picture, Polygon, View
-from edge.picture import brightness, sharpness
-from edge.recipe import Model, Recipe
-from edge.scene import Preparation
-from edge.verdict import CannotJudge
-from export.dataset import read_dataset
-from export.lesson import Example, Lesson
-from export.material import fit_material
-from export.registration import fit_registration
+from edge.errors import PickglassError
+from edge.manifest import Manifest
+from edge.recipe import Recipe
+from export.choice import BASE, Plan, make_plan
+from export.dataset import Dataset, read_dataset
+from export.explain import explain
+from export.options import Options
+from export.shots import choose_view, read_shots
 from export.trainers import trainer
 
-
-@dataclass(frozen=True)
-class Options:
-    """`trainers` stands in for the built-in trainer of a detector, or of "grader": models made elsewhere enter here."""
-
-    detectors: Sequence[str] = ()
-    accept: tuple[str, ...] = ()
-    region: Box | None = None
-    ignore: tuple[Polygon, ...] = ()
-    mm_per_pixel: float | None = None
-    trainers: Mapping[str, Callable[[Lesson], Model]] = field(default_factory=dict)
+__all__ = ["Options", "teach"]
 
 
 def teach(folder: Path, options: Options) -> Recipe:
     data = read_dataset(folder)
-    frames = [read_frame(s.path) for s in data.good or data.faulty]
-    size = size_of(frames[0])
-    colour = frames[0].ndim == 3 and bool(np.ptp(frames[0], axis=2).any())
-    region = options.region or Box(0, 0, *size)
-    view = View(size, colour, region, (region.width, region.height), options.ignore)
-    images = [Preparation(view)(frame).image for frame in frames]
-    registration = fit_registration(images)
-    material = None if registration else fit_material(images)
-    prepare = Preparation(view, registration, material)
-    good, faulty = [], []
-    for sample in data.good + data.faulty:
-        frame = read_frame(sample.path)
-        try:
-            scene = prepare(frame)
-        except CannotJudge:
-            continue
-        mask = sample.read_mask(frame)
-        if mask is not None:
-            mask = cv2.warpAffine(mask, scene.between_centres(), size_of(scene.image), flags=cv2.WARP_INVERSE_MAP)
-        if sample.kind:
-            faulty.append(Example(scene, sample.kind, mask))
-        else:
-            good.append(scene)
-    if not good:
-        good = [
-            replace(e.scene, valid=cv2.bitwise_not(cv2.dilate(e.mask, np.ones((17, 17), np.uint8))))
-            for e in faulty
-            if e.mask is not None
-        ]
-    held = good[::3]
-    lesson = Lesson([s for i, s in enumerate(good) if i % 3], faulty, options.accept, registration is not None)
-    models, limits = {}, []
-    for name in sorted(options.detectors or ["cues"], key=NAMES.index):
-        models[name] = (options.trainers.get(name) or trainer(name).train)(lesson)
-        detector = load_detector(name, models[name])
-        peaks = np.array([detector.look(scene).peak for scene in held])
-        typical = float(np.median(peaks))
-        limits.append(Limit(name, typical, typical + max(3.5 * float(peaks.std()), 0.1 * typical, 1e-3)))
-    if "grader" in options.trainers or len(data.kinds) > 1 or options.accept:
-        models["grader"] = (options.trainers.get("grader") or trainer("grader").train)(lesson)
-    models |= {name: model for name, model in (("registration", registration), ("material", material)) if model}
+    _check(options, data)
+    view = choose_view(data, options.detectors or BASE, options)
+    return _recipe(make_plan(read_shots(data, view), view, options), data)
+
+
+def _check(options: Options, data: Dataset) -> None:
+    for name in options.detectors:
+        if name not in NAMES:
+            raise PickglassError(f"there is no detector called {name!r}; choose from {', '.join(NAMES)}")
+    for kind in options.accept:
+        if kind not in data.kinds:
+            kinds = ", ".join(data.kinds) or "none"
+            raise PickglassError(f"cannot accept {kind!r}: no folder has that name; the kinds taught are: {kinds}")
+    if "frangi" in options.detectors and options.subject == "web":
+        raise PickglassError("`frangi` compares registered parts; leave out --subject web or choose another detector")
+    if not 0 < options.false_reject_rate <= 0.25:
+        raise PickglassError("the false-reject rate must lie above 0 and at most at 25%; give a lower one")
+
+
+def _recipe(plan: Plan, data: Dataset) -> Recipe:
+    course, options = plan.course, plan.options
+    detectors = {audition.name: audition.model for audition in plan.auditions}
+    models = course.models | detectors
+    if len(data.kinds) > 1 or options.accept or "grader" in options.trainers:
+        models["grader"] = options.trainers.get("grader", trainer("grader").train)(course.lesson)
+    # What any one detector sees is seen, but projection finds only bars and lines.
+    borders = {name: load_detector(name, model).border_px for name, model in detectors.items()}
+    border = min([border for name, border in borders.items() if name != "projection"] or borders.values())
     manifest = Manifest(
-        subject="part" if registration else "web",
-        view=view,
-        picture=Picture(float(np.median([brightness(f) for f in frames])), min(sharpness(s.grey) for s in good)),
-        camera=data.camera,
+        subject="part" if course.lesson.registered else "web",
+        view=course.view,
+        border_px=math.ceil(border * course.view.region.width / course.view.working_size[0]),
+        picture=course.picture,
+        camera=data.camera or options.camera,
         mm_per_pixel=options.mm_per_pixel,
-        detectors=tuple(limits),
+        detectors=plan.calibration.limits,
         models={name: model.settings for name, model in models.items()},
         accept=options.accept,
+        teaching=explain(plan, data),
     )
-    return Recipe(manifest, {f"{name}/{file}": data for name, m in models.items() for file, data in m.files.items()})
+    return Recipe(manifest, {f"{name}/{file}": blob for name in models for file, blob in models[name].files.items()})

@@ -1,22 +1,93 @@
-"""Learn a recipe from a folder of frames."""
+"""Learn a recipe from a folder of frames. With no options, teaching works out what it sees and chooses for you."""
 
-from argparse import ArgumentParser, Namespace
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from edge.detectors import NAMES
-from export.teaching import Options, teach
+from edge.errors import PickglassError
+from edge.manifest import Box, Manifest, Polygon
+from edge.recipe import Recipe, load_recipe
+from export.costs import SLOWDOWN
+from export.options import Options
+from export.teaching import teach
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
-    parser.add_argument("--detector", action="append", default=[], choices=NAMES)
-    parser.add_argument("--accept", action="append", default=[], metavar="KIND")
-    parser.add_argument("--mm-per-pixel", type=float)
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="good frames, or good/ beside one folder per kind of defect")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the recipe to write")
+    add("--detector", dest="detectors", action="append", choices=NAMES, help="use exactly these; may be repeated")
+    add("--accept", action="append", metavar="KIND", help="a kind of defect that passes; may be repeated")
+    add("--subject", choices=("web", "part"), help="overrule what teaching sees")
+    add("--region", type=_box, metavar="X,Y,W,H", help="inspect only this box")
+    add("--ignore", type=_polygon, action="append", metavar="X,Y,X,Y,X,Y...", help="a polygon not to judge, or none")
+    add("--mm-per-pixel", type=_positive, metavar="N", help="the picture's scale, for positions and sizes in mm")
+    add("--like", type=Path, metavar="OLD", help="make the next revision of this recipe, keeping its settings")
+    rate = parser.add_mutually_exclusive_group().add_argument
+    rate("--false-reject-percent", type=_positive, metavar="N", help="of good frames (default 1)")
+    rate("--false-alarms-per-hour", type=_positive, metavar="N", help="on a web that moves at --fps")
+    add("--fps", type=_positive, default=Options.frames_per_second, metavar="N", help="frames a second (default 30)")
+    add("--budget-ms", type=_positive, metavar="N", help="the unit's time for one frame (default 100)")
+    add("--board", choices=SLOWDOWN, default=Options.board, help="the board that must keep it (default pi5)")
 
 
-def main(options: Namespace) -> int:
-    teach(options.folder, Options(options.detector, tuple(options.accept), mm_per_pixel=options.mm_per_pixel)).save(
-        options.output
-    )
+def main(arguments: Namespace) -> int:
+    if arguments.output.is_dir():
+        raise PickglassError(f"{arguments.output} is a folder; give -o a file name, such as cloth.recipe")
+    old = load_recipe(arguments.like).manifest if arguments.like else None
+    recipe = teach(arguments.folder, _options(arguments, old))
+    if old:
+        history = msgspec.structs.replace(recipe.manifest, revision=old.revision, changes=old.changes)
+        recipe = Recipe(history, recipe.files).revised("Taught again")
+    recipe.save(arguments.output)
+    print(*recipe.manifest.teaching, f"Wrote {arguments.output}", sep="\n")
     return 0
+
+
+def _options(arguments: Namespace, old: Manifest | None) -> Options:
+    options = Options(frames_per_second=arguments.fps, budget_ms=arguments.budget_ms, board=arguments.board)
+    if old:
+        kept = {name: getattr(old, name) for name in ("subject", "accept", "camera", "mm_per_pixel")}
+        options = replace(options, region=old.view.region, ignore=old.view.ignore, **kept)
+    given: dict[str, Any] = {name: getattr(arguments, name) for name in ("subject", "region", "mm_per_pixel")}
+    for name in ("detectors", "accept", "ignore"):
+        if values := getattr(arguments, name):
+            given[name] = tuple(dict.fromkeys(filter(None, values)))
+    if arguments.false_reject_percent:
+        given["false_reject_rate"] = arguments.false_reject_percent / 100
+    if arguments.false_alarms_per_hour:
+        given["false_reject_rate"] = arguments.false_alarms_per_hour / (3600 * arguments.fps)
+    return replace(options, **{name: value for name, value in given.items() if value is not None})
+
+
+def _positive(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise ArgumentTypeError(f"{text!r} is not a number above 0, written like 0.5")
+    return number
+
+
+def _box(text: str) -> Box:
+    try:
+        return msgspec.convert(dict(zip(Box.__struct_fields__, map(int, text.split(",")), strict=True)), Box)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise ArgumentTypeError(f"{text!r} is not X,Y,WIDTH,HEIGHT in whole pixels") from error
+
+
+def _polygon(text: str) -> Polygon | None:
+    if text.lower() == "none":
+        return None
+    try:
+        numbers = [int(number) for number in text.split(",")]
+        corners: Polygon = msgspec.convert(list(zip(numbers[::2], numbers[1::2], strict=True)), Polygon)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise ArgumentTypeError(f"{text!r} is not three or more X,Y corners in whole pixels") from error
+    return corners

@@ -1,0 +1,63 @@
+"""Trains one detector and measures it on frames that it was not fitted on, through the unit's own code."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.detectors import load_detector
+from edge.errors import PickglassError
+from edge.images import Array
+from edge.progress import track
+from edge.recipe import Model
+from edge.scene import Scene
+from export.holdout import folds
+from export.lesson import Lesson
+from export.trainers import trainer
+
+# These read alike whichever frames they are fitted on. So every frame is held out in turn, and all are then used.
+# A network does not: it is fitted once, and the very model that ships is measured on a third of the frames.
+STEADY = {"projection", "cues", "rbf", "fmmis", "frangi"}
+
+Painted = Sequence[tuple[int, Scene | None]]  # the index of a good scene, and that scene with a painted defect
+
+
+@dataclass(frozen=True)
+class Audition:
+    """The detector's raw peak on each good, faulty and painted scene. NaN where the scene was never held out."""
+
+    name: str
+    model: Model
+    good: Array
+    faulty: Array
+    painted: Array
+
+
+def audition(name: str, lesson: Lesson, painted: Painted, train: Callable[[Lesson], Model] | None = None) -> Audition:
+    steady = train is None and name in STEADY
+    train = train or trainer(name).train
+    good, faulty, on_painted = (np.full(len(scenes), np.nan) for scenes in (lesson.good, lesson.faulty, painted))
+    splits = folds(len(good)) if steady else [_middle_third(len(good))]
+    for turn, (fitted, held) in enumerate(track(splits, f"Teaching {name}")):
+        held_faulty = (
+            np.array_split(np.arange(len(faulty)), len(splits))[turn].tolist() if steady else _third(len(faulty))
+        )
+        known = [example for index, example in enumerate(lesson.faulty) if index not in held_faulty]
+        model = train(replace(lesson, good=[lesson.good[index] for index in fitted], faulty=known))
+        look = load_detector(name, model).look
+        good[held] = [look(lesson.good[index]).peak for index in held]
+        if not np.isfinite(good[held]).all():
+            raise PickglassError(f"`{name}` gives no number on these frames; teach with another detector or model")
+        faulty[held_faulty] = [look(lesson.faulty[index].scene).peak for index in held_faulty]
+        for slot, (source, scene) in enumerate(painted):
+            if source in held:
+                on_painted[slot] = look(scene).peak if scene else np.inf
+    return Audition(name, train(lesson) if steady else model, good, faulty, on_painted)
+
+
+def _middle_third(count: int) -> tuple[list[int], list[int]]:
+    return folds(count, 3)[1]
+
+
+def _third(count: int) -> list[int]:
+    return _middle_third(count)[1] if count >= 6 else []

@@ -1,0 +1,148 @@
+"""Chooses a recipe's frames, scale and detectors by trying them on held-out frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+from edge.detectors import NAMES
+from edge.images import Array, resize
+from edge.manifest import View
+from edge.scene import Scene
+from edge.verdict import CannotJudge
+from export.audition import Audition, Painted, audition
+from export.calibration import Calibration, calibrate, odd_frames
+from export.costs import allowance_ms, board_ms
+from export.course import Course, prepare_course
+from export.options import Options
+from export.paint import paint_examples
+from export.shots import Shot
+from export.trainers.frames import spread
+
+BASE = ("projection", "cues")
+PAINTED = 60
+_WORTH_IT = {"faulty": 0.08, "painted": 0.15}  # the share of defects that a change must newly catch
+_LEAST_HALVED_SIDE = 160
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A recipe in all but name. `notes` say what else was tried."""
+
+    course: Course
+    painted: Painted
+    auditions: tuple[Audition, ...]
+    options: Options
+    notes: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [audition.name for audition in self.auditions]
+
+    @property
+    def to_catch(self) -> Array:
+        return np.array([example.kind not in self.options.accept for example in self.course.lesson.faulty], bool)
+
+    @property
+    def calibration(self) -> Calibration:
+        must_catch = None if self.course.has_good_frames else self.to_catch
+        return calibrate(self.auditions, self.options.false_reject_rate, must_catch)
+
+    def scores(self, defects: str) -> Array:
+        return self.calibration.faulty[self.to_catch] if defects == "faulty" else self.calibration.painted
+
+
+def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Course:
+    """The course without the good frames that are not really good."""
+    course = prepare_course(shots, view, options)
+    if not course.has_good_frames:
+        return course
+    peaks = audition("cues", replace(course.lesson, faulty=()), []).good
+    odd = {course.good[index].sample.path: "it is unlike the others" for index in odd_frames(peaks)}
+    if not odd:
+        return course
+    course = prepare_course([shot for shot in shots if shot.sample.path not in odd], view, options)
+    return replace(course, left_out=course.left_out | odd)
+
+
+def make_plan(shots: Sequence[Shot], view: View, options: Options) -> Plan:
+    course = screened_course(shots, view, options)
+    canvases = _paint(course)
+    if options.detectors:
+        return _audition_all(course, canvases, options.detectors, options)
+    names = BASE[1:] if course.lesson.registered else BASE
+    plan = _audition_all(course, canvases, names, options)
+    width, height = view.working_size
+    if (width, height) == (view.region.width, view.region.height) and min(width, height) >= 2 * _LEAST_HALVED_SIDE:
+        plan = _better(plan, _at_half_size(plan, shots, canvases), "half size")
+    for name in _extras(plan):
+        if board_ms([*plan.names, name], np.prod(plan.course.view.working_size), options.board) <= allowance_ms(
+            options
+        ):
+            joined = (*plan.auditions, audition(name, plan.course.lesson, plan.painted))
+            in_order = tuple(sorted(joined, key=lambda audition: NAMES.index(audition.name)))
+            plan = _better(plan, replace(plan, auditions=in_order), f"adding {name}")
+    return plan
+
+
+def _paint(course: Course) -> list[tuple[Shot, Array]]:
+    """Defects painted into the images before preparation, so that every scale is tried on the same ones."""
+    pairs = spread(list(zip(course.good, course.lesson.good, strict=True)), PAINTED)
+    canvases = [replace(scene, image=shot.image) for shot, scene in pairs]
+    examples = paint_examples(canvases, PAINTED, seed=1)
+    return [(pairs[index % len(pairs)][0], example.scene.image) for index, example in enumerate(examples)]
+
+
+def _audition_all(
+    course: Course, canvases: Sequence[tuple[Shot, Array]], names: Sequence[str], options: Options
+) -> Plan:
+    def settled(image: Array) -> Scene | None:
+        try:
+            return course.prepare.settle(resize(image, course.view.working_size))
+        except CannotJudge:
+            return None
+
+    places = {shot.sample.path: index for index, shot in enumerate(course.good)}
+    painted = [(places.get(shot.sample.path, -1), settled(image)) for shot, image in canvases if course.has_good_frames]
+    auditions = [audition(name, course.lesson, painted, options.trainers.get(name)) for name in NAMES if name in names]
+    return Plan(course, painted, tuple(auditions), options)
+
+
+def _at_half_size(plan: Plan, shots: Sequence[Shot], canvases: Sequence[tuple[Shot, Array]]) -> Plan:
+    course = plan.course
+    size = (course.view.working_size[0] // 2, course.view.working_size[1] // 2)
+    kept = [replace(shot, image=resize(shot.image, size)) for shot in shots if shot.sample.path not in course.left_out]
+    options = replace(plan.options, subject="part" if course.lesson.registered else "web")
+    halved = prepare_course(kept, structs.replace(course.view, working_size=size), options)
+    halved = replace(halved, left_out=course.left_out | halved.left_out)
+    return _audition_all(halved, canvases, plan.names, plan.options)
+
+
+def _extras(plan: Plan) -> list[str]:
+    """The costlier methods are tried only for a reason: time that the user offers, or real defects that slip by."""
+    if plan.options.budget_ms is None and not (plan.scores("faulty") <= 1).any():
+        return []
+    if plan.course.lesson.registered:
+        return ["frangi"]
+    return ["fmmis"] if "material" in plan.course.models else ["rbf", "ffn", "gabor"]
+
+
+def _better(plan: Plan, rival: Plan, change: str) -> Plan:
+    """The rival, if it catches clearly more at the same false-reject rate and loses no real defect."""
+    tallies = {}
+    for defects in _WORTH_IT:
+        ours, theirs = plan.scores(defects), rival.scores(defects)
+        if len(ours) == len(theirs) and (both := ~np.isnan(ours + theirs)).any():
+            tallies[defects] = (ours[both] > 1, theirs[both] > 1)
+    if not tallies:
+        return plan
+    defects = "faulty" if "faulty" in tallies and len(tallies["faulty"][0]) >= 10 else next(reversed(tallies))
+    before, after = tallies[defects]
+    loses = "faulty" in tallies and bool((tallies["faulty"][0] & ~tallies["faulty"][1]).any())
+    wins = not loses and after.sum() - before.sum() >= max(_WORTH_IT[defects] * len(before), 2)
+    note = (
+        f"{'Chose' if wins else 'Tried'} {change}: it caught {after.sum()} of {len(after)} "
+        f"{'real' if defects == 'faulty' else 'painted'} defects, against {before.sum()} without."
+    )
+    return replace(rival if wins else plan, notes=(*plan.notes, note))

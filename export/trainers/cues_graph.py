@@ -1,0 +1,142 @@
+"""The ONNX graph of the `cues` detector: fixed filters, then the maps that compare them with good frames.
+
+Teaching runs the two halves apart, so that it filters each frame only once. The recipe holds them joined.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.detectors.cues import LEVELS
+from edge.images import Array
+from export.onnx_builder import GraphBuilder
+
+Values = dict[str, str]
+Shapes = Mapping[str, tuple[int, ...]]
+
+# (rows, columns) in cells: patches, threads, and bars along and across the web.
+WINDOWS = ((1, 1), (3, 3), (8, 8), (1, 10), (10, 1), (1, 40), (40, 1), (5, 40), (40, 5))
+SPOTS = tuple(f"spots_{level}" for level in range(1, LEVELS))
+
+_DESCRIPTIONS = {
+    "level": "a level of the Gaussian pyramid of log(grey / mean grey + 0.2)",
+    "spots": "that level, lightly blurred, less its surround",
+    "tones": "per 4x4 cell: log grey, its local contrast, log red/green and log blue/green (zero for grey frames)",
+    "weight": "per cell: 1 where it is judged, else 0",
+    "shade": "log of the mean grey level",
+    "texture": "per cell: Gabor amplitudes, then the tones",
+}
+
+
+@dataclass(frozen=True)
+class Norm:
+    """What good frames read. For a part, `mean` and `scale` differ from place to place."""
+
+    mean: Mapping[str, Array]
+    scale: Mapping[str, Array]
+    whitening: Mapping[str, Array]
+
+
+def start(shapes: Shapes) -> tuple[GraphBuilder, Values]:
+    graph = GraphBuilder("cues", "Each output is a map, over the whole scene, of how unusual it is in one respect.")
+    return graph, {name: graph.input(name, shape, _DESCRIPTIONS[name.split("_")[0]]) for name, shape in shapes.items()}
+
+
+def finish(graph: GraphBuilder, outputs: Values) -> bytes:
+    for name, value in outputs.items():
+        graph.output(value, name, [1, f"{name}_channels", f"{name}_rows", f"{name}_columns"], name.replace("_", " "))
+    return graph.to_bytes()
+
+
+def add_texture(graph: GraphBuilder, shapes: Shapes) -> str:
+    """Gabor amplitudes at five wavelengths from 2.7 to 36 px, and the tones, on the grid of cells.
+
+    That makes 32 channels. onnxruntime pools a multiple of 16 several times faster than any other number.
+    """
+    finest = np.concatenate([_gabor(6, 2.7, 1.1, 4), _gabor(6, 4.6, 1.6, 4)])
+    # The two fine levels are not mirrored at the edge: a mirror turns a twill into its opposite.
+    squares = _squares(graph, "level_0", finest, stride=2)
+    squares = graph.op("AveragePool", squares, kernel_shape=[2, 2], strides=[2, 2], pads=[1] * 4)
+    amplitudes = [_amplitudes(graph, squares, 8)]
+    amplitude = _amplitudes(graph, _squares(graph, "level_1", _gabor(8, 4.5, 1.9, 8), stride=2), 8)
+    amplitudes.append(graph.op("Pad", amplitude, [0, 0, 1, 1, 0, 0, 2, 2], mode="edge"))
+    for level, angles in (("level_2", 8), ("level_3", 4)):
+        mirrored = graph.op("Pad", level, [0, 0, 3, 3, 0, 0, 3, 3], mode="reflect")
+        amplitudes.append(_amplitudes(graph, _squares(graph, mirrored, _gabor(7, 4.5, 1.9, angles), stride=1), angles))
+    amplitudes[-1] = _resized(graph, amplitudes[-1], (1, 4, *shapes["weight"][2:]), "linear")
+    return graph.op("Concat", *amplitudes, "tones", axis=1)
+
+
+def add_windows(graph: GraphBuilder, residual: str, cells: tuple[int, ...]) -> Values:
+    """The mean of the texture's residual in each window, at steps of about half the window."""
+    pooled = {(1, 1): residual}
+    for window in WINDOWS[1:]:
+        sides = [min(side, limit) for side, limit in zip(window, cells, strict=True)]
+        steps = [max((side + 1) // 2, 1) for side in sides]
+        # Padding centres each window on its step, so that the map covers the scene evenly.
+        before = [(side - step) // 2 for side, step in zip(sides, steps, strict=True)]
+        after = [
+            max((-(-limit // step) - 1) * step + side - limit - pad, 0)
+            for side, step, limit, pad in zip(sides, steps, cells, before, strict=True)
+        ]
+        pooled[window] = graph.op(
+            "AveragePool", residual, kernel_shape=sides, strides=steps, pads=before + after, count_include_pad=1
+        )
+    return {f"texture_{rows}x{columns}": value for (rows, columns), value in pooled.items()}
+
+
+def add_residual(graph: GraphBuilder, value: str, name: str, norm: Norm, weight: str) -> str:
+    if name in norm.scale:
+        weight = graph.op("Mul", weight, norm.scale[name])
+    return graph.op("Mul", graph.op("Sub", value, norm.mean[name]), weight)
+
+
+def add_cues(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> Values:
+    cues = {}
+    residual = add_residual(graph, texture, "texture", norm, "weight")
+    for name, pooled in add_windows(graph, residual, shapes["weight"][2:]).items():
+        white = graph.op("Conv", pooled, norm.whitening[name][..., None, None])
+        cues[name] = graph.op("Sqrt", graph.op("ReduceSum", graph.op("Mul", white, white), [1]))
+    for name in SPOTS:
+        weight = _resized(graph, "weight", shapes[name], "nearest")
+        spots = add_residual(graph, name, name, norm, weight)
+        # A rough frame earns some allowance, but only half: roughness may itself be the fault.
+        roughness = graph.op("Div", _mean(graph, graph.op("Abs", spots)), graph.op("Add", _mean(graph, weight), 1e-6))
+        spots = graph.op("Div", spots, graph.op("Sqrt", graph.op("Add", roughness, 1e-3)))
+        for polarity, value in (("dark", graph.op("Neg", spots)), ("bright", spots)):
+            if shapes[name][2] > shapes["weight"][2]:
+                value = graph.op("MaxPool", value, kernel_shape=[2, 2], strides=[2, 2])
+            cues[f"{polarity}_{name}"] = graph.op("Relu", value)
+    cues["whole_shade"] = graph.op("Exp", graph.op("Abs", graph.op("Sub", "shade", norm.mean["shade"])))
+    return cues
+
+
+def _mean(graph: GraphBuilder, value: str) -> str:
+    return graph.op("GlobalAveragePool", value)
+
+
+def _resized(graph: GraphBuilder, value: str, shape: tuple[int, ...], mode: str) -> str:
+    return graph.op("Resize", value, "", "", list(shape), mode=mode)
+
+
+def _squares(graph: GraphBuilder, level: str, kernels: Array, stride: int) -> str:
+    """The squared responses to the kernels' real parts, then to their imaginary parts."""
+    response = graph.op("Conv", level, np.concatenate([kernels.real, kernels.imag])[:, None], strides=[stride, stride])
+    return graph.op("Mul", response, response)
+
+
+def _amplitudes(graph: GraphBuilder, squares: str, count: int) -> str:
+    halves = (graph.op("Slice", squares, [first], [first + count], [1]) for first in (0, count))
+    return graph.op("Sqrt", graph.op("Add", *halves))
+
+
+def _gabor(side: int, wavelength: float, sigma: float, angles: int) -> Array:
+    """Complex kernels of shape (angles, side, side) that ignore a constant."""
+    y, x = np.indices((side, side)) - (side - 1) / 2
+    envelope = np.exp(-(x**2 + y**2) / (2 * sigma**2))
+    envelope /= envelope.sum()
+    theta = np.arange(angles)[:, None, None] * np.pi / angles
+    wave = np.exp(2j * np.pi * (x * np.cos(theta) + y * np.sin(theta)) / wavelength)
+    kernels: Array = envelope * (wave - (envelope * wave).sum(axis=(1, 2), keepdims=True))
+    return kernels
