@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from edge.detectors import ffn
-from edge.images import list_images, read_frame, to_grey, write_image
+from edge.images import list_images, read_frame, size_of, to_grey, write_image
 from edge.inspector import Inspector
 from edge.scene import Scene
 from export.dataset import Sample, read_dataset
@@ -27,7 +27,7 @@ def rows(data):
     for path in list_images(data / "glossary31"):
         if not path.stem.endswith("_mask"):
             grey = to_grey(read_frame(path))
-            fabrics.append((grey, Sample(path, mask_path=path.with_name(f"{path.stem}_mask.png")).read_mask(grey)))
+            fabrics.append((grey, Sample(path, mask_path=path.with_name(f"{path.stem}_mask.png")).read_mask(size_of(grey))))
     yield from projection_rows(fabrics)
     yield from ffn_rows(data / "aitex")
     yield from gabor_rows(fabrics)
@@ -89,7 +89,7 @@ def ffn_rows(aitex):
         for sample in test.faulty:
             frame = read_frame(sample.path)
             # A file's name holds its number, the code of its kind of defect, and its fabric.
-            examples.append(Example(Scene.whole(frame), sample.path.stem.split("_")[1], sample.read_mask(frame)))
+            examples.append(Example(Scene.whole(frame), sample.path.stem.split("_")[1], sample.read_mask(size_of(frame))))
         for kind in sorted({example.kind for example in examples}):
             lesson = Lesson(taught, [example for example in examples if example.kind == kind])
             others = [example for example in examples if example.kind != kind]
