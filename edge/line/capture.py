@@ -13,6 +13,7 @@ from edge.cameras import Camera, EndOfInput, Frame, open_camera
 from edge.config import Config
 from edge.images import Array, to_grey
 from edge.line import wire
+from edge.line.realtime import go_first
 from edge.line.ring import RingWriter
 from edge.picture import brightness
 
@@ -26,6 +27,7 @@ def serve(link: socket.socket, start: wire.Start) -> None:
     # A frame must stay in the ring while it waits for a worker, and then for the recorder.
     ring = RingWriter(start.ring, least=max(8, round(2 * config.camera.fps * config.budget_ms / 1e3)))
     changes = Changes()
+    go_first()
     with closing(open_camera(request.camera, triggered=config.camera_is_triggered)) as camera:
         link.send(wire.encode(wire.Opened(camera.locked)))
         try:

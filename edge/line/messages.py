@@ -150,6 +150,7 @@ class Status(Message, frozen=True, kw_only=True):
     """`faults` keep the unit from being ready, first cause first. `warnings` do not.
 
     `heartbeat` counts up only while camera and workers answer. `run` names this start of the unit.
+    `last` is the newest frame's worst lane, with the findings of all its lanes.
     """
 
     run: str

@@ -36,6 +36,15 @@ def real_time() -> Iterator[bool]:
         os.sched_setscheduler(0, policy, parameters)
 
 
+def go_first() -> None:
+    """For capture and workers: ahead of ordinary programs, where that is allowed.
+
+    Not real time, because the kernel answers a core full of real-time work by pausing all of it, the controller too.
+    """
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, 0, -10)
+
+
 class Chores:
     """Does things in order on a thread of its own. Past `most` waiting (0: no limit), new ones are `lost`."""
 

@@ -70,9 +70,7 @@ class RecipeStore:
         return load_recipe(self.path(stored))
 
     def add(self, name: str, recipe: Recipe) -> Stored:
-        name = name.strip()
-        if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
-            raise PickglassError(f"a recipe's name needs 1 to {MAX_NAME_LENGTH} printable characters; rename it")
+        name = check_name(name)
         with self._editing() as index:
             numbers = {stored.name: stored.number for stored in index.recipes}
             number = numbers.get(name) or next(n for n in itertools.count(1) if n not in numbers.values())
@@ -128,6 +126,14 @@ class RecipeStore:
             index = self._read()
             yield index
             write_whole(self._index, msgspec.json.format(msgspec.json.encode(index)))
+
+
+def check_name(name: str) -> str:
+    """The name as the store keeps it."""
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise PickglassError(f"a recipe's name needs 1 to {MAX_NAME_LENGTH} printable characters; rename it")
+    return name
 
 
 def _ending_with(last: Stored, recipes: list[Stored]) -> list[Stored]:

@@ -12,6 +12,7 @@ from edge.line import wire
 from edge.line.budget import prove, warm_up
 from edge.line.logic.field import Field
 from edge.line.messages import LoadRecipe, RecipeInfo, RollBack
+from edge.line.realtime import go_first
 from edge.line.ring import read_ring
 from edge.line.store import RecipeStore, Stored
 from edge.recipe import MAX_RECIPE_BYTES, Recipe, load_recipe, parse_recipe
@@ -27,6 +28,7 @@ def serve(link: socket.socket, start: wire.Start) -> None:
         inspector = Inspector(parse_recipe(os.pread(order.shelf, MAX_RECIPE_BYTES, 0), "in memory"))
         warm_up(inspector)
     gc.freeze()
+    go_first()  # only now, so that loading a recipe never slows the workers that inspect
     link.send(wire.encode(wire.Loaded()))
     while True:
         job: wire.Job = wire.receive(link)

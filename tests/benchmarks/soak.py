@@ -29,7 +29,7 @@ ALLOWED_MS, ALLOWED_GROWTH = 0.5, 0.02
 
 @dataclass(frozen=True)
 class Figures:
-    """Lateness is (p50, p99, maximum) in ms. Memory is that of all the unit's processes, after warm-up and at the end."""
+    """Lateness is (p50, p99, maximum) in ms. Memory is that of the whole unit, after warm-up and at the end."""
 
     frames: int
     rejects: int

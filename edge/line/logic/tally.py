@@ -2,6 +2,8 @@
 
 from collections import deque
 
+import msgspec
+
 from edge.line.messages import Counts, Latency, Outcome
 from edge.verdict import Reason
 
@@ -16,7 +18,7 @@ class Tally:
         self._latencies: deque[float] = deque(maxlen=_RECENT_FRAMES)
 
     def count(self, outcome: Outcome) -> None:
-        counts, self.last = self.counts, outcome
+        counts, self.last = self.counts, _worst(self.last, outcome) if self.last and outcome.lane > 1 else outcome
         counts.outcomes += 1
         counts.passed += outcome.passed
         counts.gaps += outcome.is_gap
@@ -33,3 +35,10 @@ class Tally:
     def latency(self) -> Latency:
         ranked = sorted(self._latencies) or [0.0]
         return Latency(self._budget_ms, ranked[len(ranked) // 2], ranked[len(ranked) * 99 // 100], ranked[-1])
+
+
+def _worst(one: Outcome, other: Outcome) -> Outcome:
+    """The worse of two lanes of one frame, with the findings of both."""
+    findings = tuple({finding.number: finding for finding in one.findings + other.findings}.values())
+    worse = max(one, other, key=lambda outcome: (outcome.rejected, outcome.score))
+    return msgspec.structs.replace(worse, findings=findings)
