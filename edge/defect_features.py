@@ -59,7 +59,7 @@ def describe(scene: Scene, spot: Spot) -> list[float]:
     surround = cv2.bitwise_not(box, mask=None if scene.valid is None else shrink(scene.valid[around], step))
 
     low, ground, high = _levels(grey, surround if cv2.countNonZero(surround) else None, (0.25, 0.5, 0.75))
-    darkest, brightest = _levels(grey, box, (0.05, 0.95))
+    darkest, brightest = _levels(grey, box, (0.02, 0.98))
     bright = brightest - ground > ground - darkest
     histogram = _histogram(grey, box)
     histogram[ground] += histogram.sum() / 4  # a tight box holds no background of its own

@@ -34,6 +34,7 @@ FEATURES = (
     "slope across",
     "slope down",
     "grain",
+    "rival",
     "scene's noise",
     "scene's slope across",
     "scene's slope down",
@@ -45,6 +46,7 @@ FEATURES = (
 STRENGTHS = 5
 MAX_REGIONS = 48
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_NEAR = np.ones((21, 21), np.uint8)
 # Contrast is counted in eighths of the noise, and clipped so that a strong defect cannot lift the threshold
 # over a faint one.
 _NOISE, _FLOOR, _CLIP = 8, 24, 112
@@ -67,7 +69,7 @@ def find_regions(scene: Scene) -> Regions:
     grey = shrink(scene.grey, 2)
     rows, columns = grey.shape
     valid = shrink_valid(scene.valid, (columns, rows))
-    ground = background(grey, valid, 4, 11)
+    ground = background(grey, valid, 4, 7, darkest=0.7)
     contrast = cv2.subtract(cv2.LUT(grey, LOG_LEVELS), cv2.LUT(ground, LOG_LEVELS))
     contrast = contrast if valid is None else cv2.copyTo(contrast, valid)
     textures = [
@@ -95,13 +97,16 @@ def find_regions(scene: Scene) -> Regions:
     ridge = np.maximum(np.sign(value) * (value - cv2.blur(contrast, (13, 13)).take(cell)), 0)
     ridge, across, down, grain = (np.sqrt(mean(v * v)) for v in (ridge, *(t.take(cell) for t in textures)))
     peak = (energy[chosen] / pixels) ** 0.25
+    # A strong defect drags the background its way, and so casts a false region of the other polarity beside it.
+    opposite = np.where(value < 0, cv2.dilate(contrast, _NEAR).take(cell), -cv2.erode(contrast, _NEAR).take(cell))
+    rival = np.maximum(mean(opposite) / peak, 0.5)
     features = np.empty((len(FEATURES), len(chosen)), np.float32)
     features[:5] = peak, peak / usual[0], np.abs(mean(value)), np.hypot(across, down), area + 2
-    features[5:12] = complexity, height / width, pixels / (width * height), ridge, across, down, grain
-    features[12:16] = usual[:, None]
-    features[16] = ground[y + height // 2, x + width // 2] + 8.0
-    features[:17] = np.log(features[:17] + FAINTEST / 2)
-    features[17:] = bright, (x == 0) | (x + width == columns)
+    features[5:13] = complexity, height / width, pixels / (width * height), ridge, across, down, grain, rival
+    features[13:17] = usual[:, None]
+    features[17] = ground[y + height // 2, x + width // 2] + 8.0
+    features[:18] = np.log(features[:18] + FAINTEST / 2)
+    features[18:] = bright, (x == 0) | (x + width == columns)
     scale = np.array([scene.grey.shape[1] / columns, scene.grey.shape[0] / rows] * 2)
     return Regions(np.array([x, y, width, height]).T * scale, np.ascontiguousarray(features.T))
 

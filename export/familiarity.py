@@ -39,7 +39,8 @@ def _distance(graph: GraphBuilder, features: str, own: Array, frames: Array, len
     kept = spread(range(len(own)), MAX_REMEMBERED)
     scale = np.maximum(own.std(axis=0), _LEAST_SPREAD)
     apart = np.where(frames[:, None] == frames[kept], np.inf, cdist(own / scale, own[kept] / scale)).min(axis=1)
-    reach = 1.15 * np.percentile(apart, 99) if np.isfinite(apart).all() else np.sqrt(len(FEATURES))
+    count = len(set(frames))  # a few frames understate how much a kind varies
+    reach = np.percentile(apart, 99) * (1 + 1 / count) if count > 1 else np.sqrt(len(FEATURES))
     layer = Layer(own[kept], np.broadcast_to(scale * max(reach, 1) * lenience, own[kept].shape))
     return graph.op("Mul", graph.op("ReduceMax", layer.exponents(graph, features), axes=[1]), -2.0)
 

@@ -13,7 +13,7 @@ from edge.evidence import Spot, pixels_of
 from edge.images import Array
 from edge.regions import find_regions
 from export.lesson import Example, Lesson
-from export.region_network import frames_to_use, on_defect, spread
+from export.region_network import frames_to_use, marked_share, spread
 from export.trainers import trainer
 
 _PER_FRAME = 3
@@ -66,7 +66,7 @@ def _boxes(example: Example, finder: Detector | None) -> Iterator[Spot]:
     for x, y, width, height, _ in stats[np.argsort(-stats[:, 4], kind="stable")[:_PER_FRAME]].tolist():
         yield Spot(x, y, width, height, 0)
     boxes = find_regions(example.scene).boxes[:8]
-    for x, y, width, height in boxes[on_defect(boxes, mask)][:_PER_FRAME].tolist():
+    for x, y, width, height in boxes[marked_share(boxes, mask) > 0.35][:_PER_FRAME].tolist():
         yield Spot(x, y, width, height, 0)
 
 

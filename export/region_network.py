@@ -19,7 +19,7 @@ MAX_PIXELS = 60e6
 MAX_FRAMES = 300
 MIN_EXAMPLES = 40
 # Raw values are log odds plus this, because a frame's peak is never below zero.
-RAW_OFFSET = 40.0
+RAW_OFFSET = 20.0
 
 Item = TypeVar("Item")
 
@@ -40,9 +40,9 @@ def examples_of(lesson: Lesson, count: int) -> list[Example]:
     return real + paint_examples(lesson.good, max(min(MIN_EXAMPLES, count) - len(real), 0))
 
 
-def on_defect(boxes: Array, mask: Array | None) -> Array:
-    """Which boxes show the defect. Without a mask, any may."""
-    return np.array([mask is None or mask[pixels_of(Spot(*box, 0))].mean() > 0.2 * 255 for box in boxes], bool)
+def marked_share(boxes: Array, mask: Array | None) -> Array:
+    """How much of each box the mask covers. Without a mask, any box may be the defect."""
+    return np.array([1.0 if mask is None else mask[pixels_of(Spot(*box, 0))].mean() / 255 for box in boxes])
 
 
 def train_region_network(
@@ -55,7 +55,8 @@ def train_region_network(
     bags = [(find(scene).features[:8], False) for scene in spread(lesson.good, count)]
     for example in examples_of(lesson, count):
         regions = find(example.scene)
-        bags.append((regions.features[on_defect(regions.boxes, example.mask)][:4], True))
+        share = marked_share(regions.boxes, example.mask)
+        bags += [(regions.features[share > 0.2][:4], True), (regions.features[share < 0.02][:4], False)]
     bags = [(bag, faulty) for bag, faulty in bags if len(bag)]
     if not bags:
         raise PickglassError("nothing stands out in these frames, not even a painted defect; choose another detector")
