@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from getpass import getpass
 from pathlib import Path
 
+from edge.board import CONFIG
 from edge.config_file import load_config
 from edge.errors import PickglassError
 from edge.panel.passwords import FILE_NAME, ROLES, set_password
@@ -13,7 +14,9 @@ from edge.panel.passwords import FILE_NAME, ROLES, set_password
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("role", choices=ROLES, help="set the engineer's first")
-    parser.add_argument("--config", type=Path, required=True, metavar="FILE", help="the unit's unit.toml")
+    parser.add_argument(
+        "--config", type=Path, default=CONFIG, metavar="FILE", help=f"the unit's settings (default {CONFIG})"
+    )
 
 
 def main(options: Namespace) -> int:

@@ -1,0 +1,36 @@
+"""Live: the picture, the state and the counts."""
+
+from starlette.responses import JSONResponse, Response
+
+from edge.line.messages import Reset
+from edge.panel.web import Visit, get, jpeg_response, post
+
+
+def page(visit: Visit) -> Response:
+    return visit.page("live.html")
+
+
+def poll(visit: Visit) -> Response:
+    watch = visit.panel.watch
+    parts = watch.lately.get() | watch.now.get()
+    shot = watch.shot
+    return JSONResponse({"parts": parts, "pictures": {"live": shot and f"/live/picture.jpg?n={shot.frame.serial}"}})
+
+
+def picture(visit: Visit) -> Response:
+    visit.panel.watch.now.get()
+    shot = visit.panel.watch.shot
+    return jpeg_response(shot.content if shot else None)
+
+
+def reset(visit: Visit) -> Response:
+    visit.command(Reset())
+    return visit.done("Reset. A fault whose cause remains will come back.")
+
+
+ROUTES = [
+    get("/", page),
+    get("/live/poll", poll),
+    get("/live/picture.jpg", picture),
+    post("/live/reset", reset, engineer=False),
+]

@@ -1,0 +1,31 @@
+"""All that the pages work with."""
+
+import socket
+
+from edge.config import Config
+from edge.line.client import UnitClient
+from edge.line.store import RecipeStore
+from edge.panel.capture import Capturer
+from edge.panel.catalogue import Catalogue
+from edge.panel.drafts import Drafts
+from edge.panel.logins import Logins
+from edge.panel.watch import Watch
+from edge.records.history import History
+from edge.records.marks import Marks
+from edge.records.rolls import Rolls
+
+
+class Panel:
+    def __init__(self, config: Config, unit: UnitClient) -> None:
+        self.config = config
+        self.name = config.name or socket.gethostname()
+        self.unit = unit
+        self.logins = Logins(config.data)
+        self.store = RecipeStore(config.data)
+        self.history = History(config.data)
+        self.marks = Marks(config)
+        self.rolls = Rolls(config)
+        self.catalogue = Catalogue(config.data, self.store, self.marks)
+        self.capturer = Capturer(unit, is_triggered=config.trigger.source != "free")
+        self.drafts = Drafts(config.data / "draft", self.marks)
+        self.watch = Watch(config, unit, self.history, self.rolls, self.catalogue)

@@ -1,0 +1,70 @@
+"""The panel's process: where it listens, and for how long."""
+
+import socket
+
+import uvicorn
+
+from edge.config import Config, PanelConfig
+from edge.errors import PickglassError
+from edge.line.client import UnitClient
+from edge.panel.app import create_app
+from edge.panel.guard import is_loopback
+from edge.panel.panel import Panel
+from edge.panel.passwords import read_hashes
+
+MAX_CONNECTIONS = 256
+
+
+def serve(config: Config, unit: UnitClient) -> None:
+    """Blocks until SIGTERM. Setting the first password, or removing the last, moves the panel to its other address."""
+    panel = Panel(config, unit)
+    settings = uvicorn.Config(
+        create_app(panel),
+        log_level="error",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=MAX_CONNECTIONS,
+        timeout_graceful_shutdown=1,
+    )
+    while True:
+        server = _Server(settings, panel)
+        with _listen(*server.address) as listener:
+            server.run([listener])
+        if not server.has_moved:
+            return
+
+
+def address(config: Config) -> tuple[str, int]:
+    wanted = config.panel or PanelConfig()
+    try:
+        has_password = bool(read_hashes(config.data))
+    except PickglassError:  # the guard tells whoever asks
+        has_password = False
+    return wanted.host if has_password or is_loopback(wanted.host) else "127.0.0.1", wanted.port
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise PickglassError(
+            f"the panel cannot listen on {host}:{port} ({error.strerror}); change host or port under [panel]"
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small answer waits 40 ms for an ACK
+    return listener
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, settings: uvicorn.Config, panel: Panel) -> None:
+        super().__init__(settings)
+        self._panel = panel
+        self.address = address(panel.config)
+        self.has_moved = False
+
+    async def on_tick(self, counter: int) -> bool:
+        if await super().on_tick(counter):
+            self._panel.drafts.discard()  # or a teaching would outlive the unit
+            return True
+        self.has_moved = counter % 10 == 0 and address(self._panel.config) != self.address
+        return self.has_moved

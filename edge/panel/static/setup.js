@@ -1,0 +1,111 @@
+// The Set-up page: drawing on the picture, measuring the scale, and trying a sensitivity.
+
+const $ = (selector) => document.querySelector(selector);
+const sheet = $("#drawing");
+const areas = $("#areas")?.elements;
+const scale = $("#scale")?.elements;
+const usualHint = $("#hint").textContent;
+let tool = null;
+let dragStart = null;
+let corners = [];
+let ruler = [];
+
+const boxCorners = ([x0, y0], [x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
+const outline = (points) => (points.length ? `M${points.join("L")}Z` : "");
+const ignored = () => JSON.parse(areas.ignore.value);
+
+function draw() {
+  const { x, y, width, height } = JSON.parse(areas.region.value);
+  const frame = sheet.viewBox.baseVal;
+  const region = outline(boxCorners([x, y], [x + width, y + height]));
+  $("#outside").setAttribute("d", outline(boxCorners([0, 0], [frame.width, frame.height])) + region);
+  $("#region").setAttribute("d", region);
+  $("#ignored").replaceChildren(...ignored().map((points) => {
+    const path = document.createElementNS(sheet.namespaceURI, "path");
+    path.setAttribute("d", outline(points));
+    return path;
+  }));
+  $("#sketch").setAttribute("d", outline(corners) + outline(ruler));
+  $("#areas-text").textContent = `Region ${width} × ${height} px at ${x}, ${y}. Ignored areas: ${ignored().length}.`;
+}
+
+function framePoint({ clientX, clientY }) {
+  const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(sheet.getScreenCTM().inverse());
+  const { width, height } = sheet.viewBox.baseVal;
+  return [Math.round(Math.min(Math.max(x, 0), width)), Math.round(Math.min(Math.max(y, 0), height))];
+}
+
+function closeShape() {
+  if (corners.length >= 3) areas.ignore.value = JSON.stringify([...ignored(), corners]);
+  corners = [];
+}
+
+function measure() {
+  const millimetres = Number(scale.length_mm.value.replace(",", "."));
+  if (!ruler.length) return;
+  const pixels = Math.hypot(ruler[1][0] - ruler[0][0], ruler[1][1] - ruler[0][1]);
+  $("#ruler-text").textContent = `The line is ${pixels.toFixed(0)} px long.`;
+  if (millimetres > 0 && pixels > 0) scale.mm_per_pixel.value = Number((millimetres / pixels).toPrecision(4));
+}
+
+function finishDrag([x0, y0], [x1, y1]) {
+  const [width, height] = [Math.abs(x1 - x0), Math.abs(y1 - y0)];
+  if (tool === "ruler") return measure();
+  if (Math.min(width, height) < 4) corners = []; // a stray touch
+  else if (tool === "region") areas.region.value = JSON.stringify({ x: Math.min(x0, x1), y: Math.min(y0, y1), width, height });
+  if (tool === "region") corners = [];
+  closeShape();
+}
+
+function onPointer(event) {
+  const point = framePoint(event);
+  if (event.type === "pointerdown" && tool === "shape") corners.push(point);
+  else if (event.type === "pointerdown" && tool) {
+    dragStart = point;
+    sheet.setPointerCapture(event.pointerId);
+  }
+  if (dragStart && tool === "ruler") ruler = [dragStart, point];
+  else if (dragStart) corners = boxCorners(dragStart, point);
+  if (dragStart && event.type === "pointerup") {
+    finishDrag(dragStart, point);
+    dragStart = null;
+  }
+  draw();
+}
+
+function chooseTool(button) {
+  closeShape();
+  tool = tool === button.dataset.tool ? null : button.dataset.tool;
+  for (const other of document.querySelectorAll("[data-tool]")) other.ariaPressed = other.dataset.tool === tool;
+  $("#hint").textContent = tool ? button.dataset.hint : usualHint;
+  sheet.classList.toggle("in-use", Boolean(tool));
+  if (tool) sheet.scrollIntoView({ block: "nearest" });
+  draw();
+}
+
+if (areas) {
+  for (const type of ["pointerdown", "pointermove", "pointerup"]) sheet.addEventListener(type, onPointer);
+  for (const button of document.querySelectorAll("[data-tool]")) button.addEventListener("click", () => chooseTool(button));
+  $("#undo").addEventListener("click", () => {
+    if (!corners.pop()) areas.ignore.value = JSON.stringify(ignored().slice(0, -1));
+    draw();
+  });
+  $("#areas").addEventListener("submit", closeShape);
+  scale.length_mm.addEventListener("input", measure);
+  draw();
+}
+
+const slider = $("#sensitivity")?.elements.sensitivity;
+
+async function trySensitivity() {
+  const tried = slider.value;
+  $("#sensitivity output").value = Number(tried).toFixed(2);
+  const response = await fetch(`/setup/what-if?sensitivity=${tried}`);
+  const html = await response.text();
+  if (response.ok && slider.value === tried) $("#what-if").innerHTML = html;
+}
+
+if (slider) {
+  slider.addEventListener("input", trySensitivity);
+  trySensitivity();
+}
