@@ -1,5 +1,6 @@
 """The thread that owns the database. It commits what has queued up, prunes, and outlasts what befalls the disk."""
 
+import math
 import sqlite3
 import threading
 import time
@@ -21,6 +22,7 @@ COMMIT_S = 0.3  # leaves most of a second for the commit itself
 MOST_PER_COMMIT = 2000
 PRUNE_S = 0.05
 FRAMES_CLOSE_S = 1.5
+REPLACE_S = 600.0  # a dying card damages each new database too, and must not fill up with them
 
 T = TypeVar("T")
 
@@ -36,6 +38,7 @@ class Keeper:
         self._folder, self._frames = Folder(config.data), frames
         self._writer = Writer(self._folder, config.grading)
         self._db: sqlite3.Connection | None = None
+        self._replaced_at = -math.inf
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="database", daemon=True)
         self._thread.start()
@@ -62,11 +65,11 @@ class Keeper:
             try:
                 self._store(self._connection())
             except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-                if not is_damage(error):
+                if not is_damage(error) or time.monotonic() < self._replaced_at + REPLACE_S:
                     raise
                 self._replace_database()
             self.trouble = None
-        except (sqlite3.Error, OSError, PickglassError) as error:
+        except (sqlite3.Error, msgspec.DecodeError, OSError, PickglassError) as error:
             self._disconnect()
             self.trouble = str(error)
         self.active_at = time.monotonic()
@@ -88,6 +91,7 @@ class Keeper:
     def _replace_database(self) -> None:
         self._disconnect()
         self.set_aside.append(set_aside(self._folder))
+        self._replaced_at = time.monotonic()
 
     def _disconnect(self) -> None:
         if self._db is not None:

@@ -16,9 +16,9 @@ NOT_RECORDED, RESTART = "not recorded", "restart"
 SLACK_MM = 0.01  # stretches tile the web to within rounding
 
 
-def start_roll(db: sqlite3.Connection, name: str, time: float, width_mm: float | None) -> Roll:
+def start_roll(db: sqlite3.Connection, name: str, time: float, width_mm: float | None, last_part: int) -> Roll:
     number = db.execute("INSERT INTO rolls (summary) VALUES ('')").lastrowid
-    return Roll(number or 0, name, time, width_mm=width_mm)
+    return Roll(number or 0, name, time, width_mm=width_mm, last_part=last_part)
 
 
 def end_roll(db: sqlite3.Connection, roll: Roll, time: float, rules: GradingConfig) -> None:
@@ -29,9 +29,8 @@ def end_roll(db: sqlite3.Connection, roll: Roll, time: float, rules: GradingConf
 
 def place_on_roll(db: sqlite3.Connection, roll: Roll, outcome: Outcome, run: str) -> Outcome:
     """The outcome with its positions counted from the roll's start. What went missing before it is noted."""
-    if roll.run == run:
-        roll.unrecorded += max(outcome.part - roll.last_part - 1, 0)
-    else:
+    count_missing(roll, outcome.part - 1, run)
+    if roll.run != run:
         if roll.run is not None:
             roll.restarts += 1
             if outcome.start_mm is not None:  # nobody knows how much web went by meanwhile
@@ -48,6 +47,12 @@ def place_on_roll(db: sqlite3.Connection, roll: Roll, outcome: Outcome, run: str
     )
 
 
+def count_missing(roll: Roll, last_part: int, run: str) -> None:
+    """Parts are numbered without holes, so the roll should have seen all up to `last_part`."""
+    if roll.run in (None, run):
+        roll.unrecorded += max(last_part - roll.last_part, 0)
+
+
 def add_to_roll(db: sqlite3.Connection, roll: Roll, entry: Entry, recipe: RecipeInfo | None) -> None:
     roll.totals.add(entry.reason)
     if recipe:
@@ -55,7 +60,9 @@ def add_to_roll(db: sqlite3.Connection, roll: Roll, entry: Entry, recipe: Recipe
         if (label := f"{recipe.name} r{recipe.revision}") not in roll.recipes:
             roll.recipes.append(label)
     for finding in entry.findings:
-        _add_flaw(db, roll, entry, finding)
+        is_previous_rolls = finding.repeat and finding.place and not finding.place.length_mm
+        if not is_previous_rolls:
+            _add_flaw(db, roll, entry, finding)
     if entry.start_mm is None or entry.end_mm is None:
         return
     if entry.start_mm > roll.length_mm + SLACK_MM:

@@ -63,12 +63,12 @@ class Writer:
             roll = open_roll(db)
             for item in items:
                 if isinstance(item.report, Event):
-                    roll = self._log(db, roll, item.report, item.time)
+                    roll = self._log(db, roll, item.report, item)
                     continue
                 if roll and roll.defects + roll.stretches >= min(most_roll_rows, MOST_ROLL_ROWS):
                     roll_keeper.end_roll(db, roll, item.time, self._rules)
                     name = roll.name.removesuffix(CONTINUED) + CONTINUED
-                    roll = roll_keeper.start_roll(db, name, item.time, roll.width_mm)
+                    roll = roll_keeper.start_roll(db, name, item.time, roll.width_mm, item.report.part - 1)
                 entries.append(_enter(db, roll, item.report, item, self._last_id + len(entries) + 1))
                 if item.pixels is not None:
                     frames.append((entries[-1], item.pixels))
@@ -78,14 +78,17 @@ class Writer:
         self._last_id, self._roll = self._last_id + len(entries), roll
         return frames
 
-    def _log(self, db: sqlite3.Connection, roll: Roll | None, event: Event, time: float) -> Roll | None:
+    def _log(self, db: sqlite3.Connection, roll: Roll | None, event: Event, item: Item) -> Roll | None:
         """Returns the roll that is open after the event."""
-        db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (time, event.kind, event.level, event.text))
+        db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (item.time, event.kind, event.level, event.text))
         if event.kind not in (STARTED, ENDED):
             return roll
         if roll:
-            roll_keeper.end_roll(db, roll, time, self._rules)
-        return roll_keeper.start_roll(db, event.text, time, self._rules.width_mm) if event.kind == STARTED else None
+            roll_keeper.count_missing(roll, event.part, item.run)
+            roll_keeper.end_roll(db, roll, item.time, self._rules)
+        if event.kind == ENDED:
+            return None
+        return roll_keeper.start_roll(db, event.text, item.time, self._rules.width_mm, event.part)
 
 
 def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, item: Item, number: int) -> Entry:

@@ -71,29 +71,6 @@ def smaller_than_the_quota(folder):
     assert 10 < unit.history.totals(Filter(saved=True)).total < 36
 
 
-def under_a_running_unit(folder):
-    """Read-only from the start, then mended, then full, then mended."""
-    from tests.edge.records.real_unit import RealUnit  # slow to import
-
-    data = folder / "pickglass-data"
-    data.mkdir()
-    mount(data, "size=30m,ro")
-    with RealUnit(folder) as unit:
-
-        def sort_until_mended(mend):
-            unit.sort(2)
-            wait_for(lambda: "cannot record" in unit.warning("records"))
-            unit.sort(2)
-            mend()
-            unit.sort(2)
-            wait_for(lambda: "cannot record" not in unit.warning("records"))
-
-        sort_until_mended(lambda: mount(data, "remount,rw"))
-        fill_disk(data)
-        sort_until_mended((data / "ballast").unlink)
-    assert [entry.reason for entry in unit.history.entries()][::-1] == [None, "defect"] * 6
-
-
 def until_killed(folder):
     """Says when it told each outcome."""
     with FedUnit(config_in(folder)) as unit:

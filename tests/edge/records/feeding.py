@@ -111,7 +111,7 @@ class FedUnit:
         if isinstance(command, SetWarning):
             self.warnings[command.kind] = command.cause
         elif isinstance(command, Note):
-            self._reports.put(Event(at=time.monotonic(), kind=command.kind, text=command.text))
+            self._reports.put(Event(at=time.monotonic(), kind=command.kind, text=command.text, part=self.part))
         else:
             self.commands.append(command)
             return self.answer(command)

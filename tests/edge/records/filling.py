@@ -23,7 +23,7 @@ def fill(config, outcomes=1_000_000, per_roll=10_000, defect_rate=0.02):
     with closing(open_for_recording(folder)) as db:
         writer.begin(db)
         for roll, first in enumerate(range(0, outcomes, per_roll)):
-            start = Event(at=0.0, kind=STARTED, text=f"R-{roll + 1:04}")
+            start = Event(at=0.0, kind=STARTED, text=f"R-{roll + 1:04}", part=first)
             items = [Item(start, began + first * PERIOD_S, "run", None)]
             recipe = RECIPES[roll // 5 % len(RECIPES)]
             for index in range(first, min(first + per_roll, outcomes)):

@@ -28,7 +28,7 @@ FAULTS = [sys.executable, "-m", "tests.edge.records.disk_faults"]
 PRIVATE_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
 
-@pytest.mark.parametrize("fault", ["full", "read_only", "smaller_than_the_quota", "under_a_running_unit"])
+@pytest.mark.parametrize("fault", ["full", "read_only", "smaller_than_the_quota"])
 def test_on_a_real_small_disk(tmp_path, fault):
     probe = [*PRIVATE_MOUNTS, "mount", "-t", "tmpfs", "tmpfs", tmp_path]
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:

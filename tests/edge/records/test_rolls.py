@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+from msgspec.structs import replace
 
 from edge.config import GradingConfig
 from edge.errors import PickglassError
@@ -28,7 +29,7 @@ def test_a_roll_from_start_to_report(tmp_path):
     with FedUnit(config) as unit:
         stretch(unit, 0, 5000, None, finding(1, along=4900, length=100))
         roll = rolls.start(unit.send, " Ballen  Nr. 7 ")
-        stretch(unit, 5000, 6000, None, finding(1, along=4900, length=150))
+        stretch(unit, 5000, 6000, None, finding(1, along=4900, length=150), replace(finding(9, 4980), repeat=True))
         stretch(unit, 6000, 7000, None, finding(2, along=6950, length=50, kind="slub", score=3))
         stretch(unit, 7000, 8000, None, finding(2, along=6950, length=200, kind="stain", score=1.5))
         stretch(unit, 8000, 8100, Reason.LATE)
@@ -77,6 +78,18 @@ def test_a_roll_goes_on_over_a_restart_and_shows_what_was_missed(tmp_path):
     assert report.stretches == [Stretch(1000, 1300, "not recorded"), Stretch(2000, 2000, "restart")]
     assert [flaw.place.along_mm for flaw in report.flaws] == [100, 2100]
     assert (report.roll.length_mm, report.roll.unrecorded, report.roll.width_mm) == (3000, 3, 900)
+
+
+def test_outcomes_lost_at_either_end_leave_a_batch_incomplete(tmp_path):
+    rolls = Rolls(config_in(tmp_path))
+    with FedUnit(config_in(tmp_path)) as unit:
+        unit.part = 50
+        rolls.start(unit.send, "A")
+        unit.part += 2
+        unit.tell()
+        unit.part += 3
+        batch = rolls.end(unit.send)
+    assert (batch.unrecorded, batch.complete) == (5, False)
 
 
 def test_a_batch_has_exactly_its_own_parts_and_no_grade(tmp_path):
