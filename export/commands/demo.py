@@ -23,7 +23,7 @@ from export.demo.tally import Tally, contact_sheet, gate_was_on, tally
 from export.teaching import Options, teach
 
 FOLDER = "pickglass-demo"
-_GOOD_FRAMES, _EXAMPLES = 40, 4
+_GOOD_FRAMES, _EXAMPLES = 100, 4
 
 
 def configure(parser: ArgumentParser) -> None:
