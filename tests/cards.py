@@ -1,14 +1,24 @@
 """Stand-ins for a Raspberry Pi OS image and its package archive, and a way to read a card back."""
 
 import json
+import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from export.card.tools import run
+import pytest
 
+from export.card.tools import SEARCH_PATH, run
+
+PICKGLASS = (sys.executable, "-m", "edge")
 CONFIG_TXT = "dtparam=audio=on\ncamera_auto_detect=1\n\n[cm5]\ndtoverlay=dwc2,dr_mode=host\n"
 DISK_ID = "0x5eed0001"
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program, path=SEARCH_PATH)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs Debian's {', '.join(missing)}")
 
 
 def tool(*command, **options):

@@ -1,6 +1,5 @@
 """Changes the live recipe from outside the unit, whether that is running or not."""
 
-import os
 import time
 
 from edge.config import Config
@@ -10,9 +9,9 @@ from edge.line.client import UnitClient, UnitNotRunning
 from edge.line.messages import Command, LoadRecipe, RollBack, Status
 from edge.line.store import RecipeStore, Stored
 from edge.recipe import Recipe
+from edge.verdict import Reason
 
-_WORKING = ("ready", "trial")
-_PROBATION_S = 1.0
+_FIRST_OUTCOME_S = 2.0
 _RECOVERY_S = 20.0
 
 
@@ -26,14 +25,12 @@ def running_status(config: Config) -> Status | None:
 def go_live(name: str, recipe: Recipe, config: Config) -> str:
     """Returns a line for the user. After a refusal, the recipe that ran before is still the live one."""
     before = running_status(config)
-    if before:
-        os.nice(10)  # the line comes first
     # Proved before it is stored, so that nobody can later pick a recipe that was refused.
     cost_ms = prove(recipe, config)
     store = RecipeStore(config.data)
     stored = store.add(name, recipe)
     _switch(config, stored, LoadRecipe(digest=stored.digest))
-    if before and before.state in _WORKING and (fault := _lasting_fault(config)):
+    if before and before.recipe and not _fault(before) and (fault := _lasting_fault(config, stored.digest)):
         raise PickglassError(f"the unit failed under the new recipe ({fault}), so {roll_back(config)}")
     return f"{_describe(stored, config)}: {cost_ms:.1f} ms a frame, of a budget of {config.budget_ms:g} ms"
 
@@ -53,15 +50,26 @@ def _switch(config: Config, stored: Stored, command: Command) -> None:
         raise PickglassError(reply.text)
 
 
-def _lasting_fault(config: Config) -> str | None:
-    """A recipe can meet the budget and still not suit the camera. A new frame size takes a moment to settle."""
-    time.sleep(_PROBATION_S)
-    deadline = time.monotonic() + _RECOVERY_S
-    while (status := running_status(config)) is None or status.state not in _WORKING:
-        if time.monotonic() > deadline:
-            return status.faults[0].cause if status and status.faults else "it is not ready"
-        time.sleep(0.1)
-    return None
+def _lasting_fault(config: Config, digest: str) -> str | None:
+    """A recipe can meet the budget and still not suit the camera, which takes a while to reopen for it."""
+    started = time.monotonic()
+    while True:
+        status, waited_s = running_status(config), time.monotonic() - started
+        last = status.last if status and status.last and status.last.recipe == digest else None
+        fault = _fault(status)
+        if last and last.reason is Reason.WRONG_SIZE:
+            fault = "the camera's frames are not of its size"
+        # A line that stands still gives no outcome to wait for.
+        if (not fault and (last or waited_s > _FIRST_OUTCOME_S)) or waited_s > _RECOVERY_S:
+            return fault
+        time.sleep(0.05)
+
+
+def _fault(status: Status | None) -> str | None:
+    """Faults of the picture do not count: the last product may still be in view."""
+    if status is None or status.state == "starting":
+        return "it does not start"
+    return next((fault.cause for fault in status.faults if fault.kind in ("camera", "workers")), None)
 
 
 def _describe(stored: Stored, config: Config) -> str:

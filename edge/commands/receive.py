@@ -1,6 +1,7 @@
 """The unit's side of `deploy`: take a recipe from standard input or a folder, prove it, and make it the live one."""
 
 import hashlib
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -29,6 +30,7 @@ def main(options: Namespace) -> int:
     from edge.board.switching import go_live, roll_back
     from edge.recipe import MAX_RECIPE_BYTES, parse_recipe
 
+    os.nice(10)  # the line comes first
     if options.rollback:
         print(roll_back(config))
         return 0

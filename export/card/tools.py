@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.errors import PickglassError
 
-PACKAGE_OF = {
+_PACKAGE_OF = {
     "apt-get": "apt",
     "debugfs": "e2fsprogs",
     "mcopy": "mtools",
@@ -18,11 +18,11 @@ PACKAGE_OF = {
     "xz": "xz-utils",
 }
 # Debian keeps the disk tools off an ordinary user's PATH.
-_PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
+SEARCH_PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
 
 
 def missing_packages() -> list[str]:
-    return [package for program, package in PACKAGE_OF.items() if not shutil.which(program, path=_PATH)]
+    return [package for program, package in _PACKAGE_OF.items() if not shutil.which(program, path=SEARCH_PATH)]
 
 
 def run(
@@ -37,7 +37,7 @@ def run(
         command,
         cwd=cwd,
         input=text,
-        env={**os.environ, "PATH": _PATH, "LC_ALL": "C.UTF-8", **(environment or {})},
+        env={**os.environ, "PATH": SEARCH_PATH, "LC_ALL": "C.UTF-8", **(environment or {})},
         capture_output=True,
         encoding="utf-8",
         errors="replace",

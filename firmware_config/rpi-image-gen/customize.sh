@@ -8,6 +8,7 @@ source=$(dirname "$(readlink -f "$0")")/../..
 work=/tmp/pickglass
 
 mkdir -p "$root$work" "$root/etc/rpi-image-gen/slot-shared.d"
+touch "$root/boot/firmware/config.txt" # newer rpi-image-gen writes it only later
 cp -r "$source"/{pyproject.toml,README.md,edge,export,firmware_config,systemd} "$root$work"
 install --mode 600 "$2" "$root$work/unit.toml"
 env -u SUDO_USER -u TMPDIR chroot "$root" bash "$work/firmware_config/install.sh" --config "$work/unit.toml"

@@ -14,8 +14,9 @@ from export.card.access import Access, read_ssh_keys
 from export.card.build import Card, build
 from export.card.network import StaticAddress
 from export.teaching import Options, teach
-from tests.cards import make_archive, make_base, make_deb, new_ssh_key, write_tree
+from tests.cards import make_base, new_ssh_key
 from tests.rigs.machine import Machine
+from tests.rigs.stand_in import stand_in_root
 from tests.weaving import write_frames
 
 GATE, READY, HEARTBEAT, RESET = 17, 27, 26, 25
@@ -30,47 +31,10 @@ signals = {{ ready = {READY}, heartbeat = {HEARTBEAT} }}
 inputs = {{ reset = {RESET} }}
 panel = {{}}
 """
-GPIO_SIM = """
-[Unit]
-Before=pickglass.service pickglass-first-boot.service
-[Service]
-Type=oneshot
-RemainAfterExit=yes
-ExecStart=sh -ec 'modprobe configfs; insmod /opt/irq_sim.ko; insmod /opt/gpio-sim.ko; cd /sys/kernel/config/gpio-sim; \\
-    mkdir -p pi/bank; echo 28 >pi/bank/num_lines; echo 1 >pi/live'
-"""
-PLAY_A_PI_5 = "\nimport gpiozero.pins.local\ngpiozero.pins.local.LocalPiFactory._get_revision = lambda _: 0xD04170\n"
 PINS = "/sys/devices/platform/gpio-sim.0/gpiochip0"
 TRACING = "/sys/kernel/tracing"
 DATA = "/var/lib/pickglass"
 IS_READY = f"grep -q 1 {PINS}/sim_gpio{READY}/value"
-
-
-def stand_in_base(folder):
-    """Debian as Pi OS ships: a locked user 1000, no host keys, ssh off, and an archive with picamera2 and lgpio."""
-    built, root = Path(os.environ["PICKGLASS_VM_BUILT"]), folder / "root"
-    subprocess.run(["cp", "-a", os.environ["PICKGLASS_VM_ROOT"], root], check=True)
-    lgpio = shutil.copytree(built / "lgpio", folder / "lgpio/usr/lib/python3/dist-packages") / "lgpio.py"
-    lgpio.write_text(lgpio.read_text() + PLAY_A_PI_5)
-    make_deb(folder / "archive", "python3-lgpio", "0.2.2", "amd64", tree=folder / "lgpio")
-    make_deb(folder / "archive", "python3-picamera2", "0.3", "all", depends="python3-numpy")
-    mirror = (root / "etc/apt/sources.list").read_text().split()[1]
-    debian = f"Types: deb\nURIs: {mirror}\nSuites: trixie\nComponents: main\n"
-    files = {
-        "etc/apt/sources.list.d/debian.sources": debian + "Signed-By: /usr/share/keyrings/debian-archive-keyring.pgp\n",
-        "etc/apt/sources.list": make_archive(folder / "archive"),
-        "etc/fstab": "/dev/vda2 / ext4 defaults,noatime 0 1\n/dev/vda1 /boot/firmware vfat defaults 0 0\n",
-        "etc/systemd/system/gpio-sim.service": GPIO_SIM,
-    }
-    write_tree(root, files)
-    for module in built.glob("modules/*.ko"):
-        shutil.copy(module, root / "opt")
-    prepare = """useradd --uid 1000 --create-home --shell /usr/sbin/nologin pi; mkdir /boot/firmware
-        rm /etc/ssh/ssh_host_*; systemctl --quiet disable ssh; systemctl --quiet add-wants multi-user.target gpio-sim"""
-    subprocess.run(["chroot", root, "sh", "-ec", prepare], check=True)
-    base = make_base(root, folder / "base.img", root_mb=900, boot_mb=16)
-    shutil.rmtree(root)
-    return base
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +52,9 @@ def unit(tmp_path_factory):
     keys = tuple(read_ssh_keys(new_ssh_key(folder / "key")))
     access = Access("line-3", "fitter", keys, address=StaticAddress(IPv4Interface("10.0.2.15/24")))
     (folder / "unit.toml").write_text(UNIT)
-    card = Card(stand_in_base(folder), folder / "unit.toml", {}, access, architecture="amd64")
+    base = make_base(stand_in_root(folder), folder / "base.img", root_mb=900, boot_mb=16)
+    shutil.rmtree(folder / "root")
+    card = Card(base, folder / "unit.toml", {}, access, architecture="amd64")
     build(card, folder / "unit.img", print)
     card.base.unlink()
     kernel = Path(os.environ["PICKGLASS_VM_ROOT"], "boot")
@@ -166,11 +132,10 @@ def test_the_panel_and_doctor_work_inside_the_sandbox(unit):
 
 
 def test_the_watchdog_restarts_a_frozen_controller(unit):
-    frozen = service(unit, "MainPID")
-    assert service(unit, "NRestarts") == "0"
+    frozen, restarts = service(unit, "MainPID"), int(service(unit, "NRestarts"))
     unit.root(f"kill -STOP {frozen}")
     unit.wait_for(f"test ! -e /proc/{frozen} && systemctl is-active pickglass && {IS_READY}")
-    assert service(unit, "NRestarts") == "1"
+    assert int(service(unit, "NRestarts")) == restarts + 1
     unit.root("journalctl -u pickglass | grep \"Failed with result 'watchdog'\"")
 
 

@@ -6,7 +6,6 @@ from edge.board import BOOT
 from edge.board.checks import Patient, Result
 from edge.board.dropped import DropFolder
 from edge.line.budget import prove
-from edge.line.logic.health import NO_RECIPE
 from edge.panel.passwords import read_hashes
 
 
@@ -25,7 +24,7 @@ def budget(patient: Patient) -> Iterator[Result]:
     config, status = patient.config, patient.status
     of_budget = f"of a budget of {config.budget_ms:g} ms"
     if patient.recipe is None:
-        yield Result("skip" if status else "FAIL", f"{NO_RECIPE.cause}; {NO_RECIPE.cure}")
+        yield Result("skip" if status else "FAIL", "there is no recipe yet; send one with `pickglass deploy`")
     elif status is None or status.recipe is None:
         yield Result("ok", f"the recipe takes {prove(patient.recipe, config):.1f} ms a frame, {of_budget}")
     elif status.latency.p99_ms >= config.budget_ms:

@@ -4,7 +4,7 @@
 # X-Env-Layer-Desc: A pickglass surface inspection unit. Recipes, history and
 #  passwords lie on the data partition, shared by both root slots.
 # X-Env-Layer-Version: 1.0.0
-# X-Env-Layer-Requires: systemd-net-min
+# X-Env-Layer-Requires: rpi-boot-firmware,systemd-net-min
 #
 # X-Env-VarPrefix: pickglass
 #
@@ -12,13 +12,13 @@
 # X-Env-Var-source-Desc: The pickglass source folder.
 # X-Env-Var-source-Required: y
 # X-Env-Var-source-Valid: string
-# X-Env-Var-source-Set: n
+# X-Env-Var-source-Set: y
 #
 # X-Env-Var-config:
 # X-Env-Var-config-Desc: The fleet's unit.toml.
 # X-Env-Var-config-Required: y
 # X-Env-Var-config-Valid: string
-# X-Env-Var-config-Set: n
+# X-Env-Var-config-Set: y
 # METAEND
 ---
 mmdebstrap:
