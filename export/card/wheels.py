@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import sys
+import tomllib
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from packaging.utils import canonicalize_name
 import edge
 import export
 from edge.board import SHIPPED
+from edge.errors import PickglassError
 from export.card.tools import run
 
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: pickglass\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -58,7 +60,7 @@ def unmet(wheels: list[Path], target: Target) -> Iterator[str]:
     present = {_name(wheel) for wheel in wheels}
     for wheel in wheels:
         info = next(entry for entry in zipfile.Path(wheel).iterdir() if entry.name.endswith(".dist-info"))
-        for need in map(Requirement, metadata.PathDistribution(info).requires or []):  # type: ignore[arg-type]
+        for need in map(Requirement, metadata.PathDistribution(info).requires or []):
             if canonicalize_name(need.name) not in present and (not need.marker or need.marker.evaluate(board)):
                 yield f"{need.name}{need.specifier}"
 
@@ -71,6 +73,7 @@ def unpacked_bytes(wheel: Path) -> int:
 def pack_pickglass(folder: Path) -> Path:
     """A wheel of the running code, which needs neither a source tree nor a package index."""
     own = metadata.distribution("pickglass")
+    _check_is_current(own)
     folders = {
         "edge": Path(edge.__file__).parent,
         "export": Path(export.__file__).parent,
@@ -94,6 +97,14 @@ def pack_pickglass(folder: Path) -> Path:
         for name, content in files.items():
             archive.writestr(name, content)
     return wheel
+
+
+def _check_is_current(own: metadata.Distribution) -> None:
+    """An editable install follows its source's code but not its dependencies, and a card would go without them."""
+    project = SHIPPED / "pyproject.toml"
+    needed = tomllib.loads(project.read_text())["project"]["dependencies"] if project.exists() else []
+    if set(map(Requirement, needed)) - set(map(Requirement, own.requires or [])):
+        raise PickglassError(f"the dependencies in {project} have changed since the install; run `make install`")
 
 
 def _name(wheel: Path) -> str:
