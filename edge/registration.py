@@ -15,8 +15,8 @@ TEMPLATE = "template.png"
 class Settings(Record, frozen=True):
     """The template is the mean taught image, halved `halvings` times. `pivot` and `reach` are in its pixels.
 
-    A part may lie `reach` from the pivot and be turned by `turn` radians. `match` and `contrast` are those of a
-    typical taught part. A `reach` of 0 leaves frames as they are: they showed nothing to hold on to.
+    A part may lie `reach` from the pivot, be turned by `turn` radians, and must correlate by `least_match`.
+    `contrast` is a typical part's. A `reach` of 0 leaves frames as they are: they showed nothing to hold on to.
     `cost_ms` is the time per frame on the reference workstation, from a table.
     """
 
@@ -24,7 +24,7 @@ class Settings(Record, frozen=True):
     pivot: tuple[float, float]
     reach: float
     turn: float
-    match: float
+    least_match: float
     contrast: float
     cost_ms: float
 
@@ -52,7 +52,7 @@ class Registration:
             return image, np.eye(2, 3)
         levels = details(shrink(image, taught.halvings))
         pose, contrast = self._locate(levels), contrast_of(levels) / taught.contrast
-        if contrast < 0.2 or pose.match < 0.45 * taught.match:
+        if contrast < 0.2 or pose.match < taught.least_match:
             raise CannotJudge(Reason.ABSENT if contrast < 0.45 else Reason.UNREGISTERED)
         matrix = pose.matrix(taught.pivot, 2**taught.halvings)
         registered = pull_back(image, matrix)

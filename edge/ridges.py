@@ -35,7 +35,8 @@ def frangi(grey: Array, sigma: float, beta: float, c: float) -> Array:
 def measure_regions(excess: Array, most: int) -> tuple[Array, Array]:
     """The strongest 8-connected regions where `excess` is positive: their features, and their boxes.
 
-    Features: centroid x and y, angle in radians, area, skeleton length, and strength (the sum of `excess`).
+    Features: centroid x and y, angle in radians, area, skeleton length, and strength: the sum of `excess`
+    to the power 1.5, which lets a small sharp flaw weigh as much as a long faint one.
     Regions are grown by two pixels first, which joins the pieces of a scratch that crosses ribs.
     """
     marked = cv2.dilate((excess > 0).view(np.uint8), _JOIN)
@@ -49,7 +50,7 @@ def measure_regions(excess: Array, most: int) -> tuple[Array, Array]:
     def total(values: Array | None) -> Array:
         return np.bincount(label, values, count - 1)
 
-    area, strength = total(None), total(np.maximum(excess.ravel()[pixels], 0))
+    area, strength = total(None), total(np.maximum(excess.ravel()[pixels], 0) ** 1.5)
     centre_x, centre_y = total(x) / area, total(y) / area
     dx, dy = x - centre_x[label], y - centre_y[label]
     angle = np.arctan2(2 * total(dx * dy), total(dx * dx - dy * dy)) / 2

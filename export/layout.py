@@ -24,14 +24,17 @@ def shows_one_object(greys: Sequence[Array], poses: Sequence[Array]) -> bool:
     edges, agreement = _shared(greys, poses, 0.7)
     features, features_agreement = _shared(greys, poses, 2)
     centre = np.array([width / 2, height / 2, 1])
-    shift = np.median([math.dist(pose @ centre, centre[:2]) for pose in poses]) / math.sqrt(height * width)
+    shift = max(math.dist(pose @ centre, centre[:2]) for pose in poses) / math.sqrt(height * width)
     inner = features[height // 8 : -height // 8, width // 8 : -width // 8]
     if features_agreement < 0.6 or np.mean(np.abs(inner) > _VISIBLE) < 0.01:
         return False
-    if math.sqrt(_border_share(edges) * _border_share(features)) < 0.16:
-        return bool(shift < 0.04 or _repetition(features) < 0.9)  # sparse dots on cloth can miss the frame's edge
+    ends_inside = math.sqrt(_border_share(edges) * _border_share(features)) < 0.16
+    if ends_inside:
+        return bool(shift < 0.06 or _repetition(features) < 0.9)  # sparse dots on cloth can miss the frame's edge
     has_layout = agreement > 0.5 and np.mean(np.abs(inner) > 2 * _VISIBLE) > 0.1
-    return bool(has_layout and (shift < 0.1 or agreement > 0.9) and _repetition(features) < 0.7)
+    # A few overlapping views of one stretch of web agree as well as views of a part, but they lie further apart.
+    stays_put = shift < 0.15 or (agreement > 0.9 and len(greys) >= 8)
+    return bool(has_layout and stays_put and _repetition(features) < 0.6)
 
 
 def agreements(pictures: Sequence[Array]) -> Array:

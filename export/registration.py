@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
+import msgspec
 import numpy as np
 
 from edge.images import Array, size_of
@@ -48,12 +49,13 @@ class _Fit:
         typical = np.median(self.matches)
         return np.flatnonzero(self.matches >= typical - 0.3 * abs(typical)).tolist()
 
-    def misfits(self, radius: float) -> Array:
-        """How unlike the others each aligned frame is, within `radius` of the pivot."""
+    def misfits(self, share: float) -> Array:
+        """How unlike the others each aligned frame is, in a disc that a `share` of 1 makes as large as the part."""
+        radius = 2 * radius_of(details(self.template)[1], (self.pivot[0] / 2, self.pivot[1] / 2))
         y, x = np.indices(self.template.shape)
-        inside = np.hypot(x - self.pivot[0], y - self.pivot[1]) <= radius
+        disc = np.hypot(x - self.pivot[0], y - self.pivot[1]) <= share * radius
         aligned = [pull_back(grey, pose.matrix(self.pivot)) for grey, pose in zip(self.greys, self.poses, strict=True)]
-        return 1 - agreements([details(grey)[0][inside] for grey in aligned])
+        return 1 - agreements([details(grey)[0][disc] for grey in aligned])
 
     def mean(self) -> Array:
         """The usual frames averaged, in their median pose."""
@@ -70,8 +72,9 @@ def fit_registration(images: Sequence[Array], *, force: bool = False) -> Model |
     """A model for images of this size; None when they share no layout, as on a web, unless `force` is set."""
     halvings = max(math.ceil(math.log(math.prod(size_of(images[0])) / TEMPLATE_PIXELS, 4)), 0)
     fit = _fit(_greys(images, halvings, _TRIAL_FRAMES))
-    poses = [fit.poses[index].matrix(fit.pivot) for index in fit.usual]
-    if not force and not shows_one_object([fit.greys[index] for index in fit.usual], poses):
+    usual = [fit.greys[index] for index in fit.usual], [fit.poses[index].matrix(fit.pivot) for index in fit.usual]
+    is_part = len(fit.usual) > 0.65 * len(fit.greys) and shows_one_object(*usual)
+    if not is_part and not force:
         return None
     for _ in range(min(halvings, 2)):  # a small part in a large frame needs a finer template
         if radius_of(details(fit.template)[0], fit.pivot) < MIN_RADIUS_PX:
@@ -79,7 +82,10 @@ def fit_registration(images: Sequence[Array], *, force: bool = False) -> Model |
             fit = _fit(_greys(images, halvings, _TRIAL_FRAMES))
     fit = _Fit(_greys(images, halvings, MAX_FRAMES), fit.template, fit.turn)
     fit = _Fit(fit.greys, fit.mean(), fit.turn)
-    return Model.of(_settings(fit, halvings, images[0]), {TEMPLATE: cv2.imencode(".png", fit.template)[1].tobytes()})
+    settings = _settings(fit, halvings, images[0])
+    if not is_part and (np.quantile(fit.matches, 0.25) < 0.5 or not settings.contrast):
+        settings = msgspec.structs.replace(settings, reach=0, cost_ms=0)
+    return Model.of(settings, {TEMPLATE: cv2.imencode(".png", fit.template)[1].tobytes()})
 
 
 def _greys(images: Sequence[Array], halvings: int, most: int) -> list[Array]:
@@ -100,8 +106,7 @@ def _fit(greys: list[Array]) -> _Fit:
 
 def _explains_more(freer: _Fit, stiffer: _Fit) -> bool:
     """Whether turning further makes several frames much more alike, in their outline or in a print within it."""
-    outline = 2 * radius_of(details(freer.template)[1], (freer.pivot[0] / 2, freer.pivot[1] / 2))
-    gains = [stiffer.misfits(radius) > 1.6 * freer.misfits(radius) + 0.005 for radius in (0.7 * outline, 1.3 * outline)]
+    gains = [stiffer.misfits(share) > 1.6 * freer.misfits(share) + 0.005 for share in (0.7, 1.3)]
     return bool(np.any(gains, axis=0)[freer.usual].sum() >= min(2, len(freer.usual) / 5))
 
 
@@ -128,9 +133,8 @@ def _settings(fit: _Fit, halvings: int, image: Array) -> Settings:
     reach = 2 * max(math.dist(pose[:2], fit.pivot) for pose in poses) + 0.15 * math.sqrt(fit.template.size)
     turn = 2 * max(abs(pose.angle) for pose in poses) + math.radians(15) if fit.turn else 0
     turn = ANY_ANGLE if turn > ANY_ANGLE / 2 else turn
-    match = float(np.median([pose.match for pose in poses]))
+    # Low enough for a part that has lost half of itself, and for the less regular good ones.
+    least_match = float(min(0.45 * np.median(fit.matches), 0.6 * np.quantile(fit.matches, 0.1, method="higher")))
     contrast = float(np.median([contrast_of(details(fit.greys[index])) for index in fit.usual]))
-    if np.quantile(fit.matches, 0.25) < 0.5 or not contrast:
-        return Settings(halvings, fit.pivot, 0, 0, match, contrast, 0)
-    cost_ms = 0.1 + 7e-7 * image.size + len(search_angles(turn)) * (0.006 + 3e-7 * fit.template.size)
-    return Settings(halvings, fit.pivot, reach, turn, match, contrast, round(cost_ms, 2))
+    cost_ms = 0.1 + 7e-7 * image.size + len(search_angles(turn)) * (0.006 + 5e-7 * fit.template.size)
+    return Settings(halvings, fit.pivot, reach, turn, least_match, contrast, round(cost_ms, 2))

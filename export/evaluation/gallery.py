@@ -53,7 +53,7 @@ def _card(inspector: Inspector, outcome: Outcome) -> Card:
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     picture = draw_verdict(resize(frame, size), _scaled(inspector.inspect(frame), scale))
     with suppress(PickglassError):  # a bad mask has been reported already
-        if (mask := outcome.sample.read_mask(frame)) is not None:
+        if (mask := outcome.sample.read_mask(size_of(frame))) is not None:
             grown = cv2.dilate(_keeping_peaks(mask, size), np.ones((11, 11), np.uint8))
             cv2.drawContours(picture, cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, _CYAN, 2)
     if not outcome.judged:

@@ -11,7 +11,7 @@ import numpy as np
 from edge.cli import report
 from edge.commands.inspect import _judge as judge_file
 from edge.errors import PickglassError
-from edge.images import Array, to_grey
+from edge.images import Array, size_of, to_grey
 from edge.inspector import Inspector
 from edge.progress import track
 from edge.verdict import Reason, Verdict
@@ -69,7 +69,7 @@ def judge_all(inspector: Inspector, samples: Sequence[Sample]) -> Outcomes:
         usable, marked = verdict.reason not in FILE_FAULTS, None
         if faulty and usable and sample.mask_path and frame is not None:
             try:
-                marked = _measure(frame, sample.read_mask(frame), verdict)
+                marked = _measure(frame, sample.read_mask(size_of(frame)), verdict)
             except PickglassError as error:
                 report(error)
                 outcomes.bad_masks.append(sample.mask_path)

@@ -43,7 +43,7 @@ def test_regions_are_measured_strongest_first():
     cv2.line(excess, (30, 40), (70, 80), 3.0)
     excess[90, 110] = 0.5
     (diagonal, level), boxes = measure_regions(excess, 2)
-    assert diagonal[[0, 1, 2, 5]] == pytest.approx([50, 60, np.pi / 4, 123])
+    assert diagonal[[0, 1, 2, 5]] == pytest.approx([50, 60, np.pi / 4, 41 * 3**1.5])
     assert level[[0, 1, 2, 3, 5]] == pytest.approx([40, 10, 0, 45 * 5, 41])
     assert level[4] == pytest.approx(45, abs=5)
     assert boxes.tolist() == [[28, 38, 45, 45], [18, 8, 45, 5]]
