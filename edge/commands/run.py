@@ -5,10 +5,12 @@ from pathlib import Path
 
 import msgspec
 
+from edge.config import Config
 from edge.config_file import load_config
 from edge.errors import PickglassError
 from edge.line.messages import Outcome, Status
 from edge.line.pins import Pins
+from edge.line.store import RecipeStore
 from edge.line.unit import run_unit
 from edge.verdict import Reason
 
@@ -22,6 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, required=True, metavar="FILE", help="the unit's settings: unit.toml")
     parser.add_argument("--seconds", type=float, metavar="N", help="stop after inspecting for this long")
     parser.add_argument("--trial", action="store_true", help="inspect with the gates idle, and propose a sensitivity")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="after a trial, save the recipe as proposed")
     parser.add_argument("--outputs-off", action="store_true", help="only drive every output low, and exit")
 
 
@@ -30,6 +33,8 @@ def main(options: Namespace) -> int:
     if options.outputs_off:
         with Pins(config):
             return 0
+    if options.save and not (options.trial or config.trial.enabled):
+        raise PickglassError("--save keeps what a trial proposes; add --trial")
     if options.trial:
         config = msgspec.structs.replace(config, trial=msgspec.structs.replace(config.trial, enabled=True))
     bad_files: list[str] = []
@@ -40,9 +45,20 @@ def main(options: Namespace) -> int:
 
     status = run_unit(config, options.seconds, keep=False, quiet=False, observer=note_bad_file).status
     print(_summary(status))
+    if options.save:
+        _save_proposal(status, config, options.save)
     if bad_files and config.camera.path:
         raise PickglassError(bad_files[0])
     return 0
+
+
+def _save_proposal(status: Status, config: Config, path: Path) -> None:
+    if not (status.recipe and status.proposal and status.proposal.sensitivity):
+        raise PickglassError("the trial has no proposal to save; run it for longer, on good material")
+    store = RecipeStore(config.data)
+    recipe = store.load(store.find(digest=status.recipe.digest))
+    recipe.revised(f"Trial: {status.proposal.text}", sensitivity=status.proposal.sensitivity).save(path)
+    print(f"wrote {path}")
 
 
 def _summary(status: Status) -> str:

@@ -2,12 +2,12 @@
 
 import math
 import os
-import statistics
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from edge.config import Config
@@ -34,7 +34,7 @@ def prove(recipe: Recipe, config: Config, inspector: Inspector | None = None) ->
     runs: list[float] = []
     while len(runs) < 3 or (len(runs) < 15 and sum(runs) < 300):
         runs.append(sum(stage_times(inspector, frame).values()))
-    cost_ms = statistics.median(runs)
+    cost_ms = sorted(runs)[len(runs) // 2]
     _check_time(cost_ms, config)
     if config.line.kind == "web":
         _check_web(recipe.manifest, config)
@@ -48,8 +48,8 @@ def warm_up(inspector: Inspector) -> None:
 
 def stand_in_frame(manifest: Manifest) -> Array:
     """Faint noise at the taught brightness: a recipe carries no teaching frames."""
-    noise = np.random.default_rng(0).integers(0, 9, manifest.view.size[::-1], np.uint8)
-    frame = noise + np.uint8(min(max(manifest.picture.brightness - 4, 0), 246))
+    frame, level = np.empty(manifest.view.size[::-1], np.uint8), manifest.picture.brightness
+    cv2.randu(frame, np.array(level - 4), np.array(level + 5))
     return to_colour(frame) if manifest.view.colour else frame
 
 
@@ -83,10 +83,11 @@ def _check_time(cost_ms: float, config: Config) -> None:
         )
     workers = config.worker_count
     most = frames_per_second(cost_ms, workers)
+    more_workers = f"set workers = {workers + 1}, " if workers < len(os.sched_getaffinity(0)) else ""
     if config.trigger.source == "free" and config.camera.fps > most:
         raise PickglassError(
             f"the recipe takes {cost_ms:.1f} ms a frame here, so {workers} worker(s) hold {most:.3g} frames a second, "
-            f"not {config.camera.fps:g}; lower camera.fps, or teach with --budget-ms"
+            f"not {config.camera.fps:g}; {more_workers}lower camera.fps, or teach with --budget-ms"
         )
 
 

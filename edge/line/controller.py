@@ -30,6 +30,7 @@ _LONGEST_WAIT_S = 0.02
 _GUARD_S = 0.0004  # so near a deadline, the loop starts nothing else
 _STATUS_S = 0.2
 _PATIENCE_S = 10.0
+_MOST_TEXT = 2000
 
 
 class Controller:
@@ -133,9 +134,9 @@ class Controller:
             case messages.SetTrial(on):
                 machine.set_trial(on)
             case messages.Note(kind, text):
-                machine.note(kind, text)
+                machine.note(kind[:_MOST_TEXT], text[:_MOST_TEXT])
             case messages.SetWarning(kind, cause, cure):
-                machine.health.warn(Problem(kind, cause, cure))
+                machine.health.warn(Problem(*(words[:_MOST_TEXT] for words in (kind, cause, cure))))
             case messages.SetInput(pin, level):
                 self._wiring.drive(pin, level)
             case _:

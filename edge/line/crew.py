@@ -48,7 +48,7 @@ class Crew:
         if self._leaving and now > self._leave_at:
             self._leaving.dismiss()
             self._leaving = None
-        if not self._running and now >= self._retry_at:
+        if not self._running and not self._requests and now >= self._retry_at:
             self._retry_at = math.inf
             self._requests.append((None, None))
         if self._requests and not self._coming and not self._leaving:

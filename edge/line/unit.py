@@ -38,7 +38,7 @@ def run_unit(
     stop: threading.Event | None = None,
     observer: Observer | None = None,
 ) -> Result:
-    """Run until the input ends, `seconds` after becoming ready, `stop` is set, or SIGTERM or SIGINT arrives.
+    """Run until the input ends, `seconds` after start-up is over, `stop` is set, or SIGTERM or SIGINT arrives.
 
     `keep` collects all outcomes, events and pin edges for the result. `observer` sees each as it happens; it runs
     inside the loop, so it must not wait.
@@ -64,7 +64,7 @@ def run_unit(
             machine.health.warn(_NO_PRIORITY)
         while not (stop.is_set() or machine.is_drained() or machine.now >= end):
             controller.turn()
-            if seconds is not None and end == math.inf and machine.health.is_answering:
+            if seconds is not None and end == math.inf and machine.health.state != "starting":
                 end = time.monotonic() + seconds
     return Result(
         controller.status(),

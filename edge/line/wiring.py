@@ -33,6 +33,7 @@ class Wiring:
         cleanup.callback(self.write, dict(self._levels))
         for name in config.input_pins.keys() - {"trigger", "reset"}:
             machine.input(name, self._pins.read(name), time.monotonic())
+        machine.recipe_input.settle()
 
     def fileno(self) -> int:
         return self._bell

@@ -12,12 +12,14 @@ DEAD_ENCODER = Problem(
     "encoder", "the line moves but the encoder gives no counts", "check its wheel and wires, then reset"
 )
 DEAD_TRIGGER = Problem("trigger", "the line moves but no trigger comes", "check the sensor and its wires, then reset")
+DEAD_RUNNING = Problem("running input", "the picture moves but the running input is off", "check its wires, then reset")
 MISSED_REJECT = Problem(
     "gate", "the controller was held up and a reject went by its gate", "sort the material since then, then reset"
 )
 
 # These say that something is known to have gone wrong, so a person must acknowledge them.
-_LATCHED = ("encoder", "trigger", "gate", "line stop")
+_LATCHED = ("encoder", "trigger", "running input", "gate", "line stop")
+_LOST_TRACK = ("encoder", "trigger", "running input", "encoder device")
 
 
 class Health:
@@ -48,7 +50,7 @@ class Health:
     @property
     def has_lost_track(self) -> bool:
         """Material has moved unseen, so nobody knows what lies at the gates."""
-        return not self.faults.keys().isdisjoint(("encoder", "encoder device", "trigger"))
+        return not self.faults.keys().isdisjoint(_LOST_TRACK)
 
     def fail(self, problem: Problem) -> None:
         """The first cause stands until the fault is cleared."""

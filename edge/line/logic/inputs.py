@@ -31,6 +31,10 @@ class RecipeInput:
         self._number = self._number & ~(1 << bit) | level << bit
         self._settles = at + _SETTLE_S
 
+    def settle(self) -> None:
+        """What the pins say at the start counts at once, so that the unit never begins on another product."""
+        self._settles = -math.inf
+
     def take(self, now: float) -> int:
         """The number, once, after each change. Otherwise 0."""
         if now < self._settles:

@@ -16,9 +16,9 @@ from edge.line.logic.position import Position
 from edge.line.logic.signals import Signals
 from edge.line.logic.tally import Tally
 from edge.line.logic.trial import Trial
-from edge.line.logic.watch import LineStop, MotionWatch, PictureWatch
+from edge.line.logic.watch import DirectionWatch, LineStop, MotionWatch, PictureWatch
 from edge.line.logic.web import Web
-from edge.line.messages import Event, Outcome, Status
+from edge.line.messages import Event, Outcome, Proposal, Status
 from edge.line.wire import Product, Shot
 from edge.verdict import Reason, Verdict
 
@@ -42,10 +42,11 @@ class Machine:
         self._signals = Signals(config.signals, self.health)
         self._motion = MotionWatch(config, self.health)
         self._picture = PictureWatch(config.line.max_light_drift, self.health)
+        self._direction = DirectionWatch(self.health)
         self._line_stop = LineStop(config.line_stop, self.health)
         self._trial = Trial(config.trial)
         self._newest: Shot | None = None
-        self._running = self._has_started = False
+        self._has_started = False
         self._is_blind = self.flow.is_live
         if self.flow.is_live:  # nobody has inspected what already lies between camera and gate
             self.flow.go_blind(now, at_once=True)
@@ -62,7 +63,9 @@ class Machine:
 
     def frame(self, shot: Shot) -> None:
         self._start_if_ready(shot.exposed_at)
-        self._watch_motion(shot)
+        if self._newest and self._has_started:
+            self._motion.see(shot, self._newest)
+        self._newest = shot
         self.tally.counts.frames += 1
         self.tally.counts.dropped_frames += shot.dropped
         if (item := self.flow.take(shot)) is None:
@@ -92,6 +95,7 @@ class Machine:
 
     def moved(self, at: float, mm: float) -> None:
         self.position.change(at, mm)
+        self._direction.count(mm)
         self._motion.heard(DEAD_ENCODER)
 
     def input(self, name: str, level: bool, at: float) -> None:
@@ -100,13 +104,13 @@ class Machine:
         elif name == "reset" and level:
             self.reset()
         elif name == "running":
-            self._running = level
+            self._motion.running = level
             self._set_speed(at)
         elif name.startswith("recipe bit"):
             self.recipe_input.change(int(name.split()[-1]), level, at)
 
     def reset(self) -> None:
-        self._motion.heard(DEAD_ENCODER, DEAD_TRIGGER)
+        self._motion.reset()
         self._line_stop.reset()
         self._picture.forgive()
         self.health.reset()
@@ -116,6 +120,8 @@ class Machine:
             return
         if on:
             self._trial = Trial(self.config.trial)
+        elif proposal := self._proposal():
+            self.note("trial", proposal.text)
         self.health.trial = on
         self.note("trial", "the trial has begun: gates are idle" if on else "the trial has ended: gates are live")
 
@@ -132,6 +138,8 @@ class Machine:
             item.settle(Verdict.unjudged(Reason.UNINSPECTED), now)
         self._release(now)
         self.health.stopped = True
+        if self._has_started:
+            self.note("unit", "the unit has stopped")
 
     def note(self, kind: str, text: str, level: Level = "info") -> None:
         part, position_mm = self.tally.counts.outcomes, self._position_mm()
@@ -141,8 +149,8 @@ class Machine:
 
     def advance(self, now: float) -> float:
         """Bring everything up to `now`. Returns when to call again, if nothing happens first."""
-        if self._running:
-            self._motion.moved(min(now - self.now, 1.0))
+        if self._has_started:
+            self._motion.wait(now - self.now)
         self.now = now
         self._follow_health(now)
         wake = min(self.flow.cover_silence(now, self.health.is_up("camera")), self.flow.expire(now))
@@ -173,10 +181,14 @@ class Machine:
             busy=bool(self.flow.pending),
             line_stop="line stop" in health.faults,
             position_mm=self._position_mm(),
-            proposal=self._trial.propose(sight.product.info.sensitivity) if sight and health.trial else None,
+            proposal=self._proposal(),
             newest_frame=self._newest.frame if self._newest else None,
             last=self.tally.last,
         )
+
+    def _proposal(self) -> Proposal | None:
+        sight = self.flow.sight
+        return self._trial.propose(sight.product.info.sensitivity) if sight and self.health.trial else None
 
     def _position_mm(self) -> float | None:
         return self.position.at(self.now) if self.config.encoder or self.config.line.speed_mm_s else None
@@ -188,14 +200,8 @@ class Machine:
 
     def _set_speed(self, at: float) -> None:
         if self.config.encoder is None and self._has_started:
-            runs = self._running or self.config.inputs.running is None
+            runs = self._motion.running or self.config.inputs.running is None
             self.position.change(at, speed=(self.config.line.speed_mm_s or 0.0) * runs)
-
-    def _watch_motion(self, shot: Shot) -> None:
-        if self._newest and not self._running:
-            seconds = min(shot.exposed_at - self._newest.exposed_at, 0.5)
-            self._motion.moved(seconds) if shot.moved else self._motion.rested(seconds)
-        self._newest = shot
 
     def _follow_health(self, now: float) -> None:
         health = self.health

@@ -12,6 +12,8 @@ _BINS_PER_UNIT = 200
 _TOP_SCORE = 10
 # The tail is fitted between these shares of the frames. Real defects among the top 1% then do not move it much.
 _BODY, _TIP = 0.1, 0.01
+# From 10% to 1%, good frames' scores rise about 1.3 times as much as from 50% to 10%.
+_HEAVIEST_TAIL = 4.0
 _PAUSE_S = 60.0
 
 
@@ -44,11 +46,16 @@ class Trial:
         )
         if self._frames < MIN_FRAMES or not seen:
             return Proposal(self._frames, None, f"{self._frames} of the {MIN_FRAMES} frames that a proposal needs")
+        middle, body, tip = (self._exceeded_by(share) for share in (0.5, _BODY, _TIP))
+        if tip > 1 and tip - body > _HEAVIEST_TAIL * (body - middle):
+            text = "over 1% of the frames stand far out, like real defects; run the trial again on good material"
+            return Proposal(self._frames, None, text)
         limit = self._limit(min(wanted * seen / self._frames, 0.5))
         proposed = float(f"{sensitivity / limit:.3g}")
+        beyond = sum(frames for index, frames in self._bins.items() if index >= limit * _BINS_PER_UNIT)
         text = (
             f"sensitivity {proposed:g} should give {wanted:g} false alarms {per}; "
-            f"{sensitivity:g} gave {self._alarms / seen:.3g} alarms {per} over {self._frames} frames"
+            f"it would reject {beyond} of these {self._frames} frames, where {sensitivity:g} rejected {self._alarms}"
         )
         return Proposal(self._frames, proposed, text)
 

@@ -3,12 +3,15 @@
 from collections import deque
 
 from edge.config import Config, LineStopConfig
-from edge.line.logic.health import DEAD_ENCODER, DEAD_TRIGGER, Health
+from edge.line.logic.health import DEAD_ENCODER, DEAD_RUNNING, DEAD_TRIGGER, Health
 from edge.line.messages import Outcome, Problem
 from edge.line.wire import Shot
 from edge.verdict import Reason, Verdict
 
-_ENCODER_TIMEOUT_S = 1.0
+_POSITION_TIMEOUT_S = 1.0
+_LONGEST_STEP_S = 0.5
+_FAR_BACK_MM = 1000.0
+_RUNS_BACK = Problem("direction", "the line has run back by over 1 m", "if it runs forwards, change encoder.reverse")
 _DRIFT_FRAMES = 100
 _UNJUDGED_S, _UNJUDGED_OUTCOMES = 2.0, 5
 _CURES = {
@@ -26,29 +29,55 @@ _CURES = {
 
 
 class MotionWatch:
-    """Tells a dead encoder or trigger from a stopped line: the picture moves, or the running input is on."""
+    """Tells a dead sensor from a stopped line: the picture moves, or the running input is on, yet it says nothing."""
 
     def __init__(self, config: Config, health: Health) -> None:
+        self.running = False
         self._health = health
-        self._limits = {DEAD_ENCODER: _ENCODER_TIMEOUT_S} if config.encoder else {}
+        self._limits: dict[Problem, float] = {}
+        if config.encoder:
+            self._limits[DEAD_ENCODER] = _POSITION_TIMEOUT_S
+        elif config.line.speed_mm_s and config.inputs.running is not None:
+            self._limits[DEAD_RUNNING] = _POSITION_TIMEOUT_S
         if config.trigger.source in ("pin", "software"):
             self._limits[DEAD_TRIGGER] = config.trigger.timeout_s
         self._moved_s = dict.fromkeys(self._limits, 0.0)
 
-    def moved(self, seconds: float) -> None:
+    def wait(self, seconds: float) -> None:
+        if self.running:
+            self.heard(DEAD_RUNNING)
+            self._add(min(seconds, _LONGEST_STEP_S))
+
+    def see(self, shot: Shot, previous: Shot) -> None:
+        """Rest counts against movement, so that a hand or a shadow now and then does not add up to a fault."""
+        if not self.running:
+            self._add(min(shot.exposed_at - previous.exposed_at, _LONGEST_STEP_S) * (1 if shot.moved else -0.1))
+
+    def heard(self, problem: Problem) -> None:
+        self._moved_s[problem] = 0.0
+
+    def reset(self) -> None:
+        self._moved_s = dict.fromkeys(self._limits, 0.0)
+
+    def _add(self, seconds: float) -> None:
         for problem, limit in self._limits.items():
-            self._moved_s[problem] += seconds
+            self._moved_s[problem] = max(self._moved_s[problem] + seconds, 0.0)
             if self._moved_s[problem] > limit:
                 self._health.fail(problem)
 
-    def rested(self, seconds: float) -> None:
-        """A hand or a shadow now and then must not add up to a fault."""
-        for problem, moved in self._moved_s.items():
-            self._moved_s[problem] = max(moved - seconds / 10, 0.0)
 
-    def heard(self, *problems: Problem) -> None:
-        for problem in problems:
-            self._moved_s[problem] = 0.0
+class DirectionWatch:
+    """An encoder wired the wrong way round looks like a line that runs back for ever, with nothing new to inspect."""
+
+    def __init__(self, health: Health) -> None:
+        self._health, self._behind_mm = health, 0.0
+
+    def count(self, mm: float) -> None:
+        self._behind_mm = max(self._behind_mm - mm, 0.0)
+        if self._behind_mm > _FAR_BACK_MM:
+            self._health.warn(_RUNS_BACK)
+        elif not self._behind_mm:
+            self._health.warnings.pop(_RUNS_BACK.kind, None)
 
 
 class PictureWatch:
@@ -68,14 +97,16 @@ class PictureWatch:
             return Verdict.unjudged(Reason.FROZEN) if shot.frozen and verdict.reason is Reason.NO_MATERIAL else verdict
         if shot.frozen:
             return Verdict.unjudged(Reason.FROZEN)
-        self._light += ((shot.brightness + 1) / (taught_brightness + 1) - self._light) / _DRIFT_FRAMES
+        light = (shot.brightness + 1) / (taught_brightness + 1)
+        self._light += (light - self._light) / _DRIFT_FRAMES
         drift = abs(self._light - 1) / self._max_drift
         if drift > 0.5:
             cause = f"the picture is at {self._light:.0%} of the taught brightness"
             self._health.warn(Problem("light", cause, _CURES[Reason.LIGHT_DRIFT]))
         elif drift < 0.4:
             self._health.warnings.pop("light", None)
-        return Verdict.unjudged(Reason.LIGHT_DRIFT) if drift > 1 else verdict
+        # The frame's own light counts too, so that frames pass again as soon as the lamp is mended.
+        return Verdict.unjudged(Reason.LIGHT_DRIFT) if drift > 1 and abs(light - 1) > self._max_drift else verdict
 
     def count(self, outcome: Outcome) -> None:
         if outcome.reason is Reason.UNINSPECTED:
