@@ -103,7 +103,7 @@ class SignalsConfig(Record, frozen=True, rename={"passed": "pass"}):
     heartbeat: Pin | None = None
     camera_trigger: Pin | None = None
     pulse_ms: Amount = 10.0
-    heartbeat_ms: Amount = 250.0
+    heartbeat_ms: Annotated[float, Meta(ge=5, le=1e9)] = 250.0
 
 
 class InputsConfig(Record, frozen=True):

@@ -20,7 +20,7 @@ from edge.line.logic.machine import Machine
 from edge.line.messages import Event, Message, Problem, Reply, Report, Status
 from edge.line.pins import Edge
 from edge.line.processes import Family, Readers
-from edge.line.services import Recorder, Service
+from edge.line.services import RecorderService, Service
 from edge.line.wire import Product
 from edge.line.wiring import Wiring
 
@@ -50,7 +50,7 @@ class Controller:
         self._crew = Crew(family, machine, self._recipe_changed)
         self._last_status = self.status()
         is_wanted = config.records.enabled or config.modbus or config.mqtt or config.metrics
-        self._recorder = Recorder(family, machine, self._last_status) if is_wanted else None
+        self._recorder = RecorderService(family, machine, self._last_status) if is_wanted else None
         panel = Service(family, machine, "panel") if config.panel else None
         self._keepers = [keeper for keeper in (self._camera, self._crew, self._recorder, panel) if keeper]
         cleanup.callback(self._finish)

@@ -150,7 +150,6 @@ class Status(Message, frozen=True, kw_only=True):
     """`faults` keep the unit from being ready, first cause first. `warnings` do not.
 
     `heartbeat` counts up only while camera and workers answer. `run` names this start of the unit.
-    `last` is the newest frame's worst lane, with the findings of all its lanes.
     """
 
     run: str
@@ -170,6 +169,7 @@ class Status(Message, frozen=True, kw_only=True):
     camera: CameraSettings | None = None
     newest_frame: FrameRef | None = None
     last: Outcome | None = None
+    last_reject: Outcome | None = None
 
 
 Report = Outcome | Event | Status

@@ -44,7 +44,7 @@ class Service:
         self._machine.health.warn(problem_from(f"{self._role} process", message.text))
 
 
-class Recorder(Service):
+class RecorderService(Service):
     """Also feeds its process the reports, through a bounded backlog."""
 
     def __init__(self, family: Family, machine: Machine, status: Status) -> None:

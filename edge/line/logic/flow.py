@@ -44,6 +44,8 @@ class Item:
 
 
 class Flow(ABC):
+    """`is_live` says that material moves whether or not frames come, as it does not in a replay of files."""
+
     def __init__(self, config: Config, position: Position) -> None:
         self.config, self.position = config, position
         self.gates = [self._make_gate(gate) for gate in config.gates]
@@ -52,6 +54,7 @@ class Flow(ABC):
         self.is_live = not config.is_replay
         self.has_ended = False
         self.exposures: deque[float] = deque()
+        self._period = 1 / config.camera.fps
         self._outcomes = self._defects = 0
 
     @abstractmethod

@@ -184,6 +184,7 @@ class Machine:
             proposal=self._proposal(),
             newest_frame=self._newest.frame if self._newest else None,
             last=self.tally.last,
+            last_reject=self.tally.last_reject,
         )
 
     def _proposal(self) -> Proposal | None:

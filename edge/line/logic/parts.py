@@ -17,7 +17,6 @@ _MAX_MISSING = 1000
 class Parts(Flow):
     def __init__(self, config: Config, position: Position) -> None:
         super().__init__(config, position)
-        self._period = 1 / config.camera.fps
         self._is_free = config.trigger.source == "free"
         self._early = _EARLY_S if config.camera_is_triggered and not config.camera_is_on_demand else 0.0
         self._last_exposure: float | None = None

@@ -95,8 +95,9 @@ class Web(Flow):
     def _expose(self, now: float) -> float:
         """Fire the camera by distance. A wired one is also fired at rest, so that a dead encoder shows."""
         probe_at = self._last_exposure + _PROBE_S if self.config.signals.camera_trigger is not None else math.inf
-        if min(self.position.when(self._next_exposure_mm), probe_at) > now:
-            return min(self.position.when(self._next_exposure_mm), probe_at)
+        due = max(min(self.position.when(self._next_exposure_mm), probe_at), self._last_exposure + self._period)
+        if due > now:
+            return due
         self.exposures.append(now)
         self._last_exposure = now
         self._next_exposure_mm = self.position.at(now) + (self.config.trigger.every_mm or math.inf)

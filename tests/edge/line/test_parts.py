@@ -63,9 +63,9 @@ def test_each_lane_has_its_own_outcome_and_a_defect_on_the_border_rejects_both()
     assert unit.machine.tally.counts.defects == 3
 
 
-def test_the_status_shows_a_frames_worst_lane():
-    last = replay([BAD], line={"lanes": 2}).machine.status("run").last
-    assert last.rejected and last.lane == 1 and len(last.findings) == 1
+def test_the_status_keeps_the_last_reject_in_view():
+    status = replay([BAD, GOOD]).machine.status("run")
+    assert (status.last_reject.part, status.last.part) == (1, 2)
 
 
 def test_kinds_choose_their_gate_and_what_no_gate_claims_fires_them_all():
