@@ -12,7 +12,7 @@ from edge.cameras.settings_file import CAMERA_FILE
 from edge.errors import PickglassError
 from edge.files import write_whole
 from edge.images import list_images
-from edge.line.store import MAX_NAME_LENGTH, RecipeStore, Stored
+from edge.line.store import RecipeStore, Stored, check_name
 from edge.manifest import Box, Manifest, Polygon
 from edge.records.marks import Marks
 
@@ -96,12 +96,6 @@ class Catalogue:
             return self._store.load(self._store.find(digest=digest)).manifest
         except PickglassError:
             return None
-
-
-def check_name(name: str) -> str:
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
-        raise PickglassError(f"a product's name needs 1 to {MAX_NAME_LENGTH} printable characters; type another")
-    return name
 
 
 def _read_plan(path: Path) -> Plan:

@@ -145,6 +145,8 @@ class Drafts:
 
     def _replay(self, draft: Draft) -> list[Replayed]:
         entries, lines = self._marks.all(draft.name), []
+        if not entries:  # still, its models must load
+            self._run(draft, "inspect", "--json", str(draft.path), os.devnull, enough_lines=1)
         for first in range(0, len(entries), _FILES_PER_COMMAND):
             paths = [str(entry.frame) for entry in entries[first : first + _FILES_PER_COMMAND]]
             lines += self._run(draft, "inspect", "--json", str(draft.path), *paths, enough_lines=len(paths))

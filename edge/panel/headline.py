@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from edge.line.messages import Status
+from edge.line.messages import Outcome, Status
 from edge.verdict import Reason
 
-REJECT_SHOWN_S = 1.5  # on a fast line, a reject would otherwise be gone before anyone saw it
+REJECT_SHOWN_S = 1.2
 IDLE_AFTER_S = 10.0
 
 ADVICE: dict[str, tuple[str, str]] = {
@@ -37,21 +37,17 @@ class Headline:
     can_reset: bool = False
 
 
-class Headlines:
-    """Follows the counts from one status to the next, so that it sees the rejects that fall between two looks."""
+def shown_outcome(status: Status) -> Outcome | None:
+    """The one that both headline and picture are about. On a fast line a reject must stay to be seen at all."""
+    if status.state not in ("ready", "trial"):
+        return None
+    if status.last_reject and status.at - status.last_reject.at < REJECT_SHOWN_S:
+        return status.last_reject
+    return None if status.last is None or status.last.is_gap else status.last
 
-    def __init__(self) -> None:
-        self._previous: Status | None = None
-        self._reject: tuple[float, str] | None = None
 
-    def next(self, status: Status) -> Headline:
-        previous, self._previous = self._previous, status
-        if previous and previous.run == status.run and status.at - previous.at < REJECT_SHOWN_S:
-            for reason, count in status.counts.rejected.items():
-                if count > previous.counts.rejected.get(reason, 0):
-                    self._reject = status.at, reason
-        is_recent = self._reject and status.at - self._reject[0] < REJECT_SHOWN_S
-        return _not_inspecting(status) or _inspecting(status, self._reject[1] if self._reject and is_recent else None)
+def headline(status: Status) -> Headline:
+    return _not_inspecting(status) or _inspecting(shown_outcome(status), status.at)
 
 
 def _not_inspecting(status: Status) -> Headline | None:
@@ -68,16 +64,13 @@ def _not_inspecting(status: Status) -> Headline | None:
     return None
 
 
-def _inspecting(status: Status, recent_reject: str | None) -> Headline:
-    last = status.last
-    if recent_reject:
-        return Headline("reject", "Reject", *ADVICE[recent_reject])
-    if last is None or last.is_gap:
+def _inspecting(outcome: Outcome | None, now: float) -> Headline:
+    if outcome is None:
         return Headline("idle", "Ready", "waiting for material")
-    if status.at - last.at > IDLE_AFTER_S:
-        return Headline(
-            "idle", "Ready", f"waiting for material; the last {'passed' if last.passed else 'was rejected'}"
-        )
-    if last.reason:
-        return Headline("reject", "Reject", *ADVICE[last.reason])
-    return Headline("pass", "Pass", "nothing over the limit")
+    if now - outcome.at > IDLE_AFTER_S:
+        return Headline("idle", "Ready", f"waiting; the last {'passed' if outcome.passed else 'was rejected'}")
+    if outcome.reason is None:
+        return Headline("pass", "Pass", "nothing is over the limit")
+    cause, cure = ADVICE[outcome.reason]
+    kinds = sorted({found.defect.kind for found in outcome.findings if found.defect.kind and not found.defect.accepted})
+    return Headline("reject", "Reject", f"{cause}: {', '.join(kinds)}" if kinds else cause, cure)

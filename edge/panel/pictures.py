@@ -1,22 +1,25 @@
 """Frames as JPEG pictures of a size that a phone can take."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 import cv2
+import numpy as np
 
-from edge.images import Array, read_frame, resize, size_of
+from edge.images import Array, read_frame, resize, size_of, to_colour
 from edge.line.messages import Outcome
 from edge.overlay import draw_verdict
 from edge.records.rows import GAP, Entry
-from edge.verdict import Reason, Verdict
+from edge.verdict import Defect, Reason, Verdict
 
 LIVE_PIXELS = 700_000
 STILL_PIXELS = 4_000_000
 _THUMBNAIL_PIXELS = 50_000
 _LEAST_CLOSE_UP = 160
+_RED = (40, 40, 235)
 # A page asks for many pictures at once, and each may take tens of megabytes while it is decoded.
 _decoding = threading.Lock()
 
@@ -36,7 +39,7 @@ def jpeg(frame: Array, verdict: Verdict | None = None, pixels: int = LIVE_PIXELS
     """Defects are drawn after shrinking, so that their boxes stay sharp."""
     picture = shrink(frame, pixels)
     if verdict:
-        picture = draw_verdict(picture, _moved(verdict, 0, 0, picture.shape[1] / frame.shape[1]))
+        picture = draw_verdict(picture, _scaled(verdict, picture.shape[1] / frame.shape[1]))
     return cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
 
 
@@ -45,34 +48,30 @@ def still(path: Path, verdict: Verdict | None) -> bytes:
         return jpeg(read_frame(path), verdict, STILL_PIXELS)
 
 
-def thumbnail(path: Path, verdict: Verdict | None = None) -> bytes:
-    """The surroundings of the strongest defect, or the whole frame if it has none."""
+def thumbnail(path: Path, defects: Iterable[Defect] = ()) -> bytes:
+    """A close-up of the strongest defect, or the whole frame if it has none."""
     with _decoding:
-        return _thumbnail(path, verdict)
+        return _thumbnail(path, max(defects, key=lambda defect: (not defect.accepted, defect.score), default=None))
 
 
 @lru_cache(maxsize=64)
-def _thumbnail(path: Path, verdict: Verdict | None) -> bytes:
+def _thumbnail(path: Path, defect: Defect | None) -> bytes:
     frame = read_frame(path)
-    if verdict is None or not verdict.defects:
+    if defect is None:
         return jpeg(frame, pixels=_THUMBNAIL_PIXELS)
-    worst = max(verdict.defects, key=lambda defect: (not defect.accepted, defect.score))
-    side = max(_LEAST_CLOSE_UP, 2 * worst.width, 2 * worst.height)
-    left = max(min(worst.x + (worst.width - side * 4 // 3) // 2, frame.shape[1] - side * 4 // 3), 0)
-    top = max(min(worst.y + (worst.height - side) // 2, frame.shape[0] - side), 0)
-    close_up = frame[top : top + side, left : left + side * 4 // 3]
-    return jpeg(close_up, _moved(verdict, left, top, 1), _THUMBNAIL_PIXELS)
+    height = max(_LEAST_CLOSE_UP, defect.width, 3 * defect.height // 2)
+    width = 4 * height // 3
+    left = max(min(defect.x + (defect.width - width) // 2, frame.shape[1] - width), 0)
+    top = max(min(defect.y + (defect.height - height) // 2, frame.shape[0] - height), 0)
+    close_up, gap = np.array(to_colour(frame[top : top + height, left : left + width])), height // 20
+    box = defect.x - left - gap, defect.y - top - gap, defect.width + 2 * gap, defect.height + 2 * gap
+    cv2.rectangle(close_up, box, _RED, height // 80)
+    return jpeg(close_up, pixels=_THUMBNAIL_PIXELS)
 
 
-def _moved(verdict: Verdict, left: int, top: int, scale: float) -> Verdict:
-    defects = tuple(
-        replace(
-            defect,
-            x=round((defect.x - left) * scale),
-            y=round((defect.y - top) * scale),
-            width=round(defect.width * scale),
-            height=round(defect.height * scale),
-        )
-        for defect in verdict.defects
-    )
-    return replace(verdict, defects=defects)
+def _scaled(verdict: Verdict, scale: float) -> Verdict:
+    defects = []
+    for defect in verdict.defects:
+        x, y, width, height = (round(scale * side) for side in (defect.x, defect.y, defect.width, defect.height))
+        defects.append(replace(defect, x=x, y=y, width=width, height=height))
+    return replace(verdict, defects=tuple(defects))

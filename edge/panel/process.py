@@ -1,5 +1,6 @@
 """The panel's process: where it listens, and for how long."""
 
+import ctypes
 import socket
 
 import uvicorn
@@ -13,10 +14,12 @@ from edge.panel.panel import Panel
 from edge.panel.passwords import read_hashes
 
 MAX_CONNECTIONS = 256
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def serve(config: Config, unit: UnitClient) -> None:
     """Blocks until SIGTERM. Setting the first password, or removing the last, moves the panel to its other address."""
+    _return_freed_memory()
     panel = Panel(config, unit)
     settings = uvicorn.Config(
         create_app(panel),
@@ -42,6 +45,13 @@ def address(config: Config) -> tuple[str, int]:
     except PickglassError:  # the guard tells whoever asks
         has_password = False
     return wanted.host if has_password or is_loopback(wanted.host) else "127.0.0.1", wanted.port
+
+
+def _return_freed_memory() -> None:
+    """Otherwise each thread keeps, for good, the largest frame or password hash that it ever worked on."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_ARENA_MAX, 1)
+    libc.mallopt(_M_MMAP_THRESHOLD, 1 << 20)
 
 
 def _listen(host: str, port: int) -> socket.socket:

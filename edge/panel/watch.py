@@ -15,7 +15,7 @@ from edge.line.messages import FrameRef, Status
 from edge.panel.aids import Aids, measure
 from edge.panel.catalogue import Catalogue
 from edge.panel.charts import score_chart
-from edge.panel.headline import Headline, Headlines
+from edge.panel.headline import Headline, headline, shown_outcome
 from edge.panel.pictures import jpeg, verdict_of
 from edge.panel.rendering import render_part
 from edge.records.history import Filter, History
@@ -58,7 +58,6 @@ class Watch:
     def __init__(self, config: Config, unit: UnitClient, history: History, rolls: Rolls, catalogue: Catalogue) -> None:
         self._unit, self._history, self._rolls, self._catalogue = unit, history, rolls, catalogue
         self._config = config
-        self._headlines = Headlines()
         self._aids: Aids | None = None
         self.shot: Shot | None = None
         self.now = Shared(self._now, 0.2)
@@ -74,7 +73,7 @@ class Watch:
             return {"state": render_part(_PARTS, "state", Headline("fault", "Stopped", cause, cure))}
         self._shoot(status)
         return {
-            "state": render_part(_PARTS, "state", self._headlines.next(status)),
+            "state": render_part(_PARTS, "state", headline(status)),
             "warnings": render_part(_PARTS, "warnings", status),
             "recipe": render_part(_PARTS, "recipe", status.recipe),
             "counts": render_part(_PARTS, "counts", Totals(status.counts.passed, status.counts.rejected)),
@@ -82,9 +81,9 @@ class Watch:
         }
 
     def _shoot(self, status: Status) -> None:
-        """The last judged frame with its marks, kept until the next; or else whatever the camera sees."""
-        last = status.last if status.state in ("ready", "trial") else None
-        judged = [(last.frame, verdict_of(last))] if last and not last.is_gap else []
+        """The headline's frame with its marks; or, if there is none or it is gone, whatever the camera sees."""
+        outcome = shown_outcome(status)
+        judged = [(outcome.frame, verdict_of(outcome))] if outcome else []
         for ref, verdict in [*judged, (status.newest_frame, None)]:
             if self.shot and (self.shot.frame, self.shot.is_marked) == (ref, bool(verdict)):
                 return

@@ -53,7 +53,7 @@ def picture(visit: Visit) -> Response:
 
 def small_picture(visit: Visit) -> Response:
     entry = _entry(visit)
-    return jpeg_response(thumbnail(entry.frame, verdict_of(entry)) if entry.frame else None)
+    return jpeg_response(thumbnail(entry.frame, verdict_of(entry).defects) if entry.frame else None)
 
 
 def set_mark(visit: Visit) -> Response:

@@ -6,8 +6,7 @@ from starlette.responses import Response
 
 from edge.errors import PickglassError
 from edge.line.messages import LoadRecipe
-from edge.line.store import Stored
-from edge.panel.catalogue import check_name
+from edge.line.store import Stored, check_name
 from edge.panel.web import Visit, download, get, post
 from edge.recipe import MAX_RECIPE_BYTES, parse_recipe
 

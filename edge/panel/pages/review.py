@@ -17,7 +17,9 @@ def page(visit: Visit) -> Response:
     draft = visit.panel.drafts.current
     if draft is None:
         return RedirectResponse("/recipes", 303)
-    return visit.page("review.html", draft=draft, is_new=_is_new(visit, draft))
+    stored = visit.panel.catalogue.product(draft.name).stored
+    old = visit.panel.catalogue.manifest(stored.digest) if stored else None
+    return visit.page("review.html", draft=draft, is_new=stored is None, old=old)
 
 
 def poll(visit: Visit) -> Response:
@@ -41,10 +43,6 @@ def keep(visit: Visit) -> Response:
 def discard(visit: Visit) -> Response:
     visit.panel.drafts.discard()
     return visit.done("Discarded the draft.", "/recipes")
-
-
-def _is_new(visit: Visit, draft: Draft) -> bool:
-    return visit.panel.catalogue.product(draft.name).stored is None
 
 
 def _store(visit: Visit) -> tuple[Draft, Stored]:

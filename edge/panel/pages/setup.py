@@ -11,7 +11,7 @@ from edge.panel.rendering import link, render_part
 from edge.panel.web import Visit, get, jpeg_response, post
 from edge.panel.what_if import what_if
 
-SENSITIVITY_RANGE = (0.25, 4.0)
+SENSITIVITY_RANGE = (0.01, 100.0)
 MAX_IGNORED = 50
 _PARTS = "setup_parts.html"
 
@@ -27,9 +27,7 @@ def page(visit: Visit) -> Response:
     if product and aids:
         drawn = product.plan if product.plan.region or not manifest else manifest.view
         areas = msgspec.to_builtins({"region": drawn.region or Box(0, 0, *aids.size), "ignore": drawn.ignore})
-    return visit.page(
-        "setup.html", status=status, aids=aids, product=product, manifest=manifest, areas=areas, span=SENSITIVITY_RANGE
-    )
+    return visit.page("setup.html", status=status, aids=aids, product=product, manifest=manifest, areas=areas)
 
 
 def poll(visit: Visit) -> Response:

@@ -99,7 +99,8 @@ def _options(visit: Visit, product: Product) -> list[str]:
     """What Set-up asked for, and what this unit must keep up with."""
     model = _MODEL.read_text() if _MODEL.exists() else ""
     board = ["--board", "pi4"] if re.search(r"(Pi|Module) 4", model) else []
-    return [*product.teach_options(), "--budget-ms", f"{visit.panel.config.budget_ms:g}", *board]
+    config = visit.panel.config
+    return [*product.teach_options(), "--budget-ms", f"{config.budget_ms:g}", "--fps", f"{config.camera.fps:g}", *board]
 
 
 def _zipped(files: dict[str, Path], command: str, scratch: Path) -> Iterator[bytes]:

@@ -26,7 +26,7 @@ function draw() {
     return path;
   }));
   $("#sketch").setAttribute("d", outline(corners) + outline(ruler));
-  $("#areas-text").textContent = `Region ${width} × ${height} px at ${x}, ${y}. Ignored areas: ${ignored().length}.`;
+  $("#areas-text").textContent = `${width} × ${height} px at ${x}, ${y}, with ${ignored().length} ignored.`;
 }
 
 function framePoint({ clientX, clientY }) {
