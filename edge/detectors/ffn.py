@@ -11,6 +11,8 @@ from edge.scene import Scene
 
 WINDOW_PX = 7
 MEDIAN_PX = 9
+# Few frames set a limit as a share above the usual peak, which near zero would leave no room for good frames.
+BASELINE = 0.5
 SEGMENTED_BONUS = (0.25,)
 BAND_PIXELS = 40_000  # the hidden layer of a whole frame would take 100 bytes a pixel
 
@@ -25,6 +27,7 @@ class Detector:
         # The segmentation says only yes or no. The mean confidence ranks frames, and shows a defect too small for it.
         outputs, confidence = self.classify(scene)
         heat = cv2.blur(confidence, (MEDIAN_PX, MEDIAN_PX))
+        heat += BASELINE
         cv2.add(heat, SEGMENTED_BONUS, heat, segment(outputs))
         return HeatMap(heat, (0, 0, *size_of(heat)))
 

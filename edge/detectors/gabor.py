@@ -1,9 +1,11 @@
 """Gabor texture against a memory of good patches (Zhou et al. 2022): finds changes of weave and grain."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from edge.evidence import HeatMap
+from edge.evidence import HeatMap, Spot
 from edge.graph import Graph
 from edge.images import Array
 from edge.recipe import Model
@@ -25,18 +27,37 @@ class Detector:
 
     def look(self, scene: Scene) -> HeatMap:
         features, judged = describe(scene, self._filters)
-        heat = np.zeros(judged.shape, np.float32)
+        heat: Array = np.zeros(judged.shape, np.float32)
         if len(features):
             heat[judged] = self.ratios(features)
         # Each patch colours the cell at its middle; the outermost stand for the cells beyond them too.
         heat = np.pad(heat, 1, mode="edge")
         height, width = CELL_PX * heat.shape[0], CELL_PX * heat.shape[1]
         rows, columns = _whole_cells(scene)
-        return HeatMap(heat, (columns.start + CELL_PX / 2, rows.start + CELL_PX / 2, width, height))
+        return PatchMap(heat, (columns.start + CELL_PX / 2, rows.start + CELL_PX / 2, width, height))
 
     def ratios(self, features: Array) -> Array:
         batches = (features[start : start + BATCH] for start in range(0, len(features), BATCH))
         return np.concatenate([self._memory(*self._encoder(batch))[0] for batch in batches])
+
+
+class PatchMap(HeatMap):
+    """A defect heats every patch that touches it, so its box is drawn back in, except at the edge of the scene."""
+
+    def spots(self, level: float) -> list[Spot]:
+        left, top, width, height = self.area
+        tight = []
+        for spot in super().spots(level):
+            x, wide = _drawn_in(spot.x, spot.width, left, left + width)
+            y, high = _drawn_in(spot.y, spot.height, top, top + height)
+            tight.append(replace(spot, x=x, y=y, width=wide, height=high))
+        return tight
+
+
+def _drawn_in(start: float, length: float, first: float, last: float) -> tuple[float, float]:
+    margin = min((length - 3 * CELL_PX) / 2, PATCH_PX / 2)
+    before, after = (margin if gap > 0 else 0 for gap in (start - first, last - start - length))
+    return start + before, length - before - after
 
 
 def describe(scene: Scene, filters: Graph) -> tuple[Array, Array]:

@@ -27,7 +27,9 @@ def rows(data):
     for path in list_images(data / "glossary31"):
         if not path.stem.endswith("_mask"):
             grey = to_grey(read_frame(path))
-            fabrics.append((grey, Sample(path, mask_path=path.with_name(f"{path.stem}_mask.png")).read_mask(size_of(grey))))
+            fabrics.append(
+                (grey, Sample(path, mask_path=path.with_name(f"{path.stem}_mask.png")).read_mask(size_of(grey)))
+            )
     yield from projection_rows(fabrics)
     yield from ffn_rows(data / "aitex")
     yield from gabor_rows(fabrics)
@@ -89,7 +91,9 @@ def ffn_rows(aitex):
         for sample in test.faulty:
             frame = read_frame(sample.path)
             # A file's name holds its number, the code of its kind of defect, and its fabric.
-            examples.append(Example(Scene.whole(frame), sample.path.stem.split("_")[1], sample.read_mask(size_of(frame))))
+            examples.append(
+                Example(Scene.whole(frame), sample.path.stem.split("_")[1], sample.read_mask(size_of(frame)))
+            )
         for kind in sorted({example.kind for example in examples}):
             lesson = Lesson(taught, [example for example in examples if example.kind == kind])
             others = [example for example in examples if example.kind != kind]

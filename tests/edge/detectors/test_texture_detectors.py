@@ -8,6 +8,7 @@ import onnxruntime
 import pytest
 
 from edge.detectors import load_detector
+from edge.detectors.gabor import PatchMap
 from edge.errors import PickglassError
 from edge.evidence import pixels_of
 from edge.images import to_grey
@@ -123,3 +124,10 @@ def test_too_small_a_frame_is_refused(name):
 def test_a_lesson_with_nothing_valid_is_refused(name, scenes):
     with pytest.raises(PickglassError, match="ignore less"):
         trainer(name).train(Lesson([replace(scenes[0], valid=np.zeros_like(scenes[0].grey))]))
+
+
+def test_a_gabor_box_shrinks_to_its_defect_but_not_away_from_the_edge():
+    heat = np.zeros((20, 20), np.float32)
+    heat[:9, 5:11] = 3
+    (spot,) = PatchMap(heat, (4, 4, 160, 160)).spots(1)
+    assert (spot.x, spot.y, spot.width, spot.height) == (56, 4, 24, 56)
