@@ -26,7 +26,7 @@ class Detector:
     def look(self, scene: Scene) -> HeatMap:
         # The segmentation says only yes or no. The mean confidence ranks frames, and shows a defect too small for it.
         outputs, confidence = self.classify(scene)
-        heat = cv2.blur(confidence, (MEDIAN_PX, MEDIAN_PX))
+        heat: Array = cv2.blur(confidence, (MEDIAN_PX, MEDIAN_PX))
         heat += BASELINE
         cv2.add(heat, SEGMENTED_BONUS, heat, segment(outputs))
         return HeatMap(heat, (0, 0, *size_of(heat)))
