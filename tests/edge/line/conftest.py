@@ -13,8 +13,8 @@ def start(product, tmp_path):
     """Starts a unit with changes to the usual settings, and waits for `state`."""
     units = []
 
-    def start(state="ready", wrapper=(), environment=None, **changes):
-        units.append(LiveUnit(tmp_path, settings_for(product, **changes), wrapper, environment))
+    def start(state="ready", wrapper=(), environment=None, options=(), **changes):
+        units.append(LiveUnit(tmp_path, settings_for(product, **changes), wrapper, environment, options))
         units[-1].until_state(state)
         return units[-1]
 

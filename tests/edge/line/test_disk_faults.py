@@ -128,4 +128,4 @@ def test_a_recorder_that_hangs_or_dies_does_not_stall_the_line(start):
     unit.signal("recorder", signal.SIGKILL)
     counted = unit.until_warning("recorder process").counts.outcomes
     wait_for(lambda: unit.entries()[-1].part > counted)
-    assert unit.status().state == "ready"
+    unit.until_state("ready")

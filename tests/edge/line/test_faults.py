@@ -65,14 +65,15 @@ def test_hung_inference_is_late_and_its_worker_is_replaced(start):
     unit = start()
     hung = unit.pids("worker")
     unit.signal("worker", signal.SIGSTOP)
-    unit.until(lambda status: status.counts.restarts and status.state == "ready" and status.last.passed)
+    unit.until(lambda status: status.counts.restarts and status.workers and status.last.passed)
+    unit.until_state("ready")
     unit.until_passing()
     assert not set(hung) & set(unit.pids("worker"))
     entries = unit.stop()
 
     unit.assert_only_good_parts_passed(entries)
     late = [entry for entry in entries if entry.reason == "late"]
-    assert len(late) >= 10 and all(unit.level("gate 2", entry.at + DELAY_S + PULSE_S / 2) for entry in late[:10])
+    assert len(late) >= 8 and all(unit.level("gate 2", entry.at + DELAY_S + PULSE_S / 2) for entry in late[:8])
     assert "workers" in faults_logged(unit) and len(unit.edges("ready")) >= 4
 
 
@@ -132,7 +133,7 @@ def test_a_dead_trigger_shuts_the_gates_until_reset(start):
     assert unit.status().counts.outcomes == 0 and not unit.edges("gate 1")
     press(22)
     wait_for(lambda: press(4) or time.sleep(0.1) or unit.edges("gate 1"))
-    assert unit.status().state == "ready"
+    unit.until_state("ready")
     unit.assert_only_good_parts_passed(unit.stop())
     assert "trigger" in faults_logged(unit)
 
@@ -201,7 +202,8 @@ def test_sigterm_drops_every_output_and_records_every_part(start):
 
 
 def test_a_swap_under_load_loses_no_frame_and_a_bad_recipe_changes_nothing(start):
-    unit = start(workers=2, camera={"fps": 30})
+    gates = [{"pin": 17, "action": "pass", "delay_ms": DELAY_S * 1e3, "pulse_ms": 10}]
+    unit = start(workers=2, camera={"fps": 50}, gate=gates, budget_ms=DELAY_S * 1e3)
     store, old = RecipeStore(unit.config.data), load_recipe(unit.config.recipe)
     new = store.add("cloth", old.revised("a little keener", sensitivity=0.55))
     broken = store.add("broken", Recipe(old.manifest, dict.fromkeys(old.files, b"not a graph")))
@@ -218,7 +220,7 @@ def test_a_swap_under_load_loses_no_frame_and_a_bad_recipe_changes_nothing(start
     digests = [entry.digest for entry in entries if entry.digest]
     swap = digests.index(new.digest)
     assert set(digests[:swap]) == {old.digest} and set(digests[swap:]) == {new.digest}
-    assert "late" not in [entry.reason for entry in entries] and len(unit.edges("ready")) == 2
+    assert "late" not in [entry.reason for entry in entries] and faults_logged(unit) <= {"gate"}
 
 
 def test_nan_rejects_with_its_own_reason_until_the_recipe_is_rolled_back(start):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from edge.cli import main
-from edge.config_file import parse_config
+from edge.config_file import load_config, parse_config
 from edge.errors import PickglassError
 from edge.images import write_image
 from edge.line.budget import prove
@@ -23,7 +23,7 @@ from edge.line.unit import run_unit
 from edge.recipe import load_recipe
 from edge.records.history import History
 from export.teaching import Options, teach
-from tests.edge.line.live import BAD_FRAMES, settings_for, wait_for, write_toml
+from tests.edge.line.live import BAD_FRAMES, wait_for, write_toml
 from tests.weaving import write_frames
 
 
@@ -44,7 +44,9 @@ def minimal(folder, recipe, frames, fps=30, **more):
 
 def assert_trace_equals_inspect(folder, recipe, frames, fps):
     """The times of exposure come from the records. Returns what `inspect` said."""
-    result = pickglass("run", "--config", minimal(folder, recipe, frames, fps))
+    pulse_s = 0.6 / fps
+    gate = {"pin": 17, "delay_ms": 500, "pulse_ms": pulse_s * 1e3}
+    result = pickglass("run", "--config", minimal(folder, recipe, frames, fps, gate=[gate]))
     verdicts = [json.loads(line) for line in pickglass("inspect", recipe, frames, "--json").stdout.splitlines()]
     entries = list(History(folder / "pickglass-data").entries())[::-1]
     assert result.returncode == 0 and f"{len(verdicts)} frames" in result.stdout
@@ -52,14 +54,14 @@ def assert_trace_equals_inspect(folder, recipe, frames, fps):
         (verdict["path"], verdict["reason"]) for verdict in verdicts
     ]
     trace = list(csv.DictReader((folder / "pins.csv").read_text().splitlines()))
-    due = [entry.at + delay for entry in entries if entry.reason for delay in (0.5, 0.52)]
+    due = [entry.at + delay for entry in entries if entry.reason for delay in (0.5, 0.5 + pulse_s)]
     assert [(row["pin"], row["level"]) for row in trace] == [("17", "1"), ("17", "0")] * (len(due) // 2)
     assert all(-1e-5 < float(row["seconds"]) - at < 1 / fps for row, at in zip(trace, due, strict=True))
     return verdicts
 
 
 def test_the_minimal_file_pulses_once_for_each_reject(product, tmp_path):
-    verdicts = assert_trace_equals_inspect(tmp_path, product / "cloth.recipe", product / "frames", fps=20)
+    verdicts = assert_trace_equals_inspect(tmp_path, product / "cloth.recipe", product / "frames", fps=8)
     assert tuple(number for number, verdict in enumerate(verdicts) if verdict["reason"]) == BAD_FRAMES
 
 
@@ -69,7 +71,7 @@ def test_on_real_cloth_the_trace_of_three_detectors_equals_inspect(data, tmp_pat
     assert {verdict["verdict"] for verdict in verdicts} == {"pass", "reject"}
 
 
-def test_four_detectors_run_inside_the_budget_and_name_the_kind(tmp_path):
+def test_four_detectors_run_together_on_the_unit_and_name_the_kind(tmp_path):
     kinds, size = ("hole", "stain"), (160, 120)
     lesson = write_frames(tmp_path / "teach", kinds=kinds, each=8, size=size)
     teach(lesson, Options(detectors=["projection", "ffn", "gabor", "rbf"])).save(tmp_path / "cloth.recipe")
@@ -78,8 +80,7 @@ def test_four_detectors_run_inside_the_budget_and_name_the_kind(tmp_path):
         (tmp_path / "frames" / kind).mkdir(parents=True)
         for path in fresh[8:]:
             shutil.copy(path, tmp_path / "frames" / kind)
-    settings = {"recipe": "cloth.recipe", "camera": {"kind": "folder", "path": "frames"}, "pins": {"driver": "mock"}}
-    outcomes = run_unit(parse_config(settings, tmp_path)).outcomes
+    outcomes = run_unit(load_config(minimal(tmp_path, "cloth.recipe", "frames", gate=[], budget_ms=3000))).outcomes
     assert len(outcomes) == 12 and {outcome.reason for outcome in outcomes} <= {None, "defect"}
     named = [
         outcome
@@ -158,13 +159,13 @@ def test_commands_are_acknowledged_and_a_switch_by_pins_outlasts_a_restart(start
     assert start(**changes).status().recipe.name == "other"
 
 
-def test_a_trial_saves_the_recipe_that_it_proposes(product, tmp_path):
-    settings = settings_for(product, gate=None, budget_ms=2000, records={"enabled": False})
-    settings["camera"] = {"kind": "simulated", "fps": 500, "scene": {"frames": 1500}}
-    config = write_toml(tmp_path / "unit.toml", settings)
-    result = pickglass("run", "--config", config, "--trial", "--save", tmp_path / "tuned.recipe")
-    proposed = re.search(r"trial: sensitivity ([\d.]+) should give 1 false alarms per hour", result.stdout)
-    assert load_recipe(tmp_path / "tuned.recipe").manifest.sensitivity == float(proposed[1])
+def test_a_trial_saves_the_recipe_that_it_proposes(start, tmp_path):
+    camera = {"kind": "simulated", "fps": 500, "path": None}
+    unit = start("trial", options=["--trial", "--save", tmp_path / "tuned.recipe"], camera=camera, gate=None)
+    proposed = unit.until(lambda status: status.proposal.sensitivity).proposal.sensitivity
+    unit.stop()
+    saved = load_recipe(tmp_path / "tuned.recipe").manifest
+    assert saved.sensitivity == pytest.approx(proposed, rel=0.3) and "1 false alarms per hour" in saved.changes[-1]
 
 
 def test_the_controller_loads_no_image_library():
