@@ -29,7 +29,7 @@ fps = {FPS}
 [camera.scene]
 seed = {{seed}}
 step_px = {STEP_PX}
-flaw_every_px = {10 * STEP_PX}
+flaw_every_px = {5 * FPS * STEP_PX}  # one in five seconds
 
 [line]
 kind = "web"
@@ -54,9 +54,10 @@ def write_settings(path: Path, seed: int) -> None:
 
 
 def one_roll(path: Path, frames: int) -> Config:
-    """Those settings for a roll that ends, with the pins traced, and no panel to clash with another's port."""
+    """Those settings for a short roll thick with flaws, with the pins traced, and no panel to clash over a port."""
     config = load_config(path)
-    camera = replace(config.camera, size=SIZE, scene={**config.camera.scene, "frames": frames})
+    scene = {**config.camera.scene, "frames": frames, "flaw_every_px": 10 * STEP_PX}
+    camera = replace(config.camera, size=SIZE, scene=scene)
     return replace(
         config, camera=camera, pins=replace(config.pins, trace=path.absolute().parent / "pins.csv"), panel=None
     )
