@@ -72,11 +72,7 @@ def _figures(counts: Tally, result: Result) -> dict[str, str]:
         "Caught": f"{sum(seen.caught for seen in planted)} of {len(planted)}",
         "Gate fired on": f"{gated} of {len(planted)}, as each passed it {line.GATE_MM} mm after the camera",
         "Falsely rejected": f"{counts.falsely_rejected} of {counts.good_frames} good frames",
-        **(
-            {"Rejected unseen": f"{counts.unjudged.total()} stretches ({_listed(counts.unjudged)})"}
-            if counts.unjudged
-            else {}
-        ),
+        **({"Rejected unseen": _listed(counts.unjudged)} if counts.unjudged else {}),
         "Latency": f"median {latency.p50_ms:.1f} ms, p99 {latency.p99_ms:.1f} ms, "
         f"worst {latency.max_ms:.1f} ms of a {latency.budget_ms:g} ms budget",
     }
