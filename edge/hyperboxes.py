@@ -108,29 +108,30 @@ def contract(first: Box, second: Box) -> None:
 
 
 def fine_tune(box: Box, surface: Surface, share: float) -> Box:
-    """Pushes each side out while the next strip matches the defect. Strips thicken as the box grows."""
+    """Pushes each side out while the next strip matches the defect."""
     left, top, right, bottom = box
     darkness = surface.darkness
     least = share * darkness(*box)
     if not least:
         return box
     most = 1.5 / share  # a much stronger strip belongs to another defect
-    coarse = True
-    while True:
-        before = (left, top, right, bottom)
-        across, down = (1 + (right - left) // 4, 1 + (bottom - top) // 4) if coarse else (1, 1)
-        if 1 < darkness(left - across, top, left, bottom) / least < most:
-            left -= across
-        if 1 < darkness(right, top, right + across, bottom) / least < most:
-            right += across
-        if 1 < darkness(left, top - down, right, top) / least < most:
-            top -= down
-        if 1 < darkness(left, bottom, right, bottom + down) / least < most:
-            bottom += down
-        if before == (left, top, right, bottom):
-            if across == down == 1:
-                return [left, top, right, bottom]
-            coarse = False
+    # For speed, strips thicken as the box grows. Their far edge must then match too, and single lines finish the job.
+    for thickening in (0.25, 0):
+        before = None
+        while before != (left, top, right, bottom):
+            before = (left, top, right, bottom)
+            across, down = 1 + int((right - left) * thickening), 1 + int((bottom - top) * thickening)
+            x, y = left - across, top - down
+            if 1 < darkness(x, top, left, bottom) / least < most and darkness(x, top, x + 1, bottom) / least > 1:
+                left = x
+            if 1 < darkness(left, y, right, top) / least < most and darkness(left, y, right, y + 1) / least > 1:
+                top = y
+            x, y = right + across, bottom + down
+            if 1 < darkness(right, top, x, bottom) / least < most and darkness(x - 1, top, x, bottom) / least > 1:
+                right = x
+            if 1 < darkness(left, bottom, right, y) / least < most and darkness(left, y - 1, right, y) / least > 1:
+                bottom = y
+    return [left, top, right, bottom]
 
 
 def _merge(boxes: list[Box], new: Box, surface: Surface, growth: Growth) -> None:

@@ -10,12 +10,13 @@ from edge.images import Array
 from export.grading_examples import Measured
 from export.onnx_builder import GraphBuilder
 from export.rbf_network import Layer
-from export.region_network import spread
+from export.trainers.frames import spread
 
 MAX_REMEMBERED = 400
 # A wrong name on a rejected defect costs little, so kinds that do not pass may be this much stranger.
 LENIENCE = 2.0
 _LEAST_SPREAD = 0.15
+_REACH = 2.25
 _OVERSHOOT = 0.15
 
 
@@ -39,8 +40,8 @@ def _distance(graph: GraphBuilder, features: str, own: Array, frames: Array, len
     kept = spread(range(len(own)), MAX_REMEMBERED)
     scale = np.maximum(own.std(axis=0), _LEAST_SPREAD)
     apart = np.where(frames[:, None] == frames[kept], np.inf, cdist(own / scale, own[kept] / scale)).min(axis=1)
-    count = len(set(frames))  # a few frames understate how much a kind varies
-    reach = np.percentile(apart, 99) * (1 + 1 / count) if count > 1 else np.sqrt(len(FEATURES))
+    # From the median, since a high percentile would let a few odd examples vouch for everything near them.
+    reach = _REACH * np.median(apart) if len(set(frames)) > 1 else np.sqrt(len(FEATURES))
     layer = Layer(own[kept], np.broadcast_to(scale * max(reach, 1) * lenience, own[kept].shape))
     return graph.op("Mul", graph.op("ReduceMax", layer.exponents(graph, features), axes=[1]), -2.0)
 

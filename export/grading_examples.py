@@ -13,8 +13,9 @@ from edge.evidence import Spot, pixels_of
 from edge.images import Array
 from edge.regions import find_regions
 from export.lesson import Example, Lesson
-from export.region_network import frames_to_use, marked_share, spread
+from export.region_network import frames_to_use, marked_share
 from export.trainers import trainer
+from export.trainers.frames import spread
 
 _PER_FRAME = 3
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from edge.images import Array
 from edge.material import Material, Settings, boards, sides, to_grid
 from edge.recipe import Model
+from export.trainers.frames import spread
 
 MAX_FRAMES = 64
 MIN_CONTRAST = 30
@@ -16,8 +17,7 @@ MIN_CONTRAST = 30
 
 def fit_material(images: Sequence[Array]) -> Model | None:
     """None unless the frames show plain belt beside material that has no belt-like pattern of its own."""
-    chosen = np.linspace(0, len(images) - 1, min(len(images), MAX_FRAMES)).astype(int)
-    grids = [to_grid(images[index]) for index in chosen]
+    grids = [to_grid(image) for image in spread(images, MAX_FRAMES)]
     for settings in _guesses(grids):
         material = Material(Model.of(settings))
         views = [material.seen(grid) for grid in grids]

@@ -1,7 +1,6 @@
 """Trains the network that weighs a detector's candidate regions, for `rbf` and `fmmis`."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,19 +13,16 @@ from export.lesson import Example, Lesson
 from export.onnx_builder import GraphBuilder
 from export.paint import paint_examples
 from export.rbf_network import LEAST_SPREAD, Layer, fit_worst_of
+from export.trainers.frames import spread
 
 MAX_PIXELS = 60e6
 MAX_FRAMES = 300
 MIN_EXAMPLES = 40
+MAX_UNITS = 500
 # Raw values are log odds plus this, because a frame's peak is never below zero.
 RAW_OFFSET = 20.0
 
-Item = TypeVar("Item")
-
-
-def spread(items: Sequence[Item], count: int) -> list[Item]:
-    """At most `count` items, evenly spaced."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), count)).astype(int)]
+Bag = tuple[Array, bool]  # the features of some regions of one frame, strongest first, and whether one is a defect
 
 
 def frames_to_use(lesson: Lesson, share: float = 1.0) -> int:
@@ -45,23 +41,26 @@ def marked_share(boxes: Array, mask: Array | None) -> Array:
     return np.array([1.0 if mask is None else mask[pixels_of(Spot(*box, 0))].mean() / 255 for box in boxes])
 
 
-def train_region_network(
-    lesson: Lesson, find: Callable[[Scene], Regions], names: Sequence[str], strengths: int, width: float, penalty: float
-) -> bytes:
-    """The first `strengths` features also bypass the Gaussian layer, with weights above zero. So a region stronger
-    than any that was taught, to which no unit answers, still scores high.
-    """
+def gather_bags(lesson: Lesson, find: Callable[[Scene], Regions]) -> list[Bag]:
     count = frames_to_use(lesson)
-    bags = [(find(scene).features[:8], False) for scene in spread(lesson.good, count)]
+    bags = [(find(scene).features, False) for scene in spread(lesson.good, count)]
     for example in examples_of(lesson, count):
         regions = find(example.scene)
         share = marked_share(regions.boxes, example.mask)
         bags += [(regions.features[share > 0.2][:4], True), (regions.features[share < 0.02][:4], False)]
-    bags = [(bag, faulty) for bag, faulty in bags if len(bag)]
+    return bags
+
+
+def region_graph(bags: Sequence[Bag], names: Sequence[str], strengths: int, width: float, penalty: float) -> bytes:
+    """The first `strengths` features also bypass the Gaussian layer, with weights above zero. So a region stronger
+    than any that was taught, to which no unit answers, still scores high.
+    """
+    bags = [(bag[:8], faulty) for bag, faulty in bags if len(bag)]
     if not bags:
         raise PickglassError("nothing stands out in these frames, not even a painted defect; choose another detector")
     features = np.vstack([bag for bag, _ in bags])
-    layer = Layer.around(np.array([bag[0] for bag, _ in bags]), features, width)
+    centres = [spread([bag[0] for bag, faulty in bags if faulty == side], MAX_UNITS // 2) for side in (False, True)]
+    layer = Layer.around(np.array(centres[0] + centres[1]), features, width)
     whitening = layer.whitening()
     mean, scale = features.mean(axis=0), np.maximum(features.std(axis=0), LEAST_SPREAD)
     inputs = [np.hstack([((bag - mean) / scale)[:, :strengths], layer(bag) @ whitening]) for bag, _ in bags]

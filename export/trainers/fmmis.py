@@ -1,6 +1,7 @@
 """Fits `fmmis`: which colours make a seed, how boxes grow, and which boxes are defects rather than grain."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import cv2
 import numpy as np
@@ -12,9 +13,10 @@ from edge.images import Array
 from edge.recipe import Model
 from edge.scene import Scene
 from export.lesson import Example, Lesson
-from export.region_network import examples_of, frames_to_use, spread, train_region_network
+from export.region_network import examples_of, frames_to_use, gather_bags, region_graph
+from export.trainers.frames import spread
 
-COST_MS_PER_MEGAPIXEL = 6.0
+COST_MS_PER_MEGAPIXEL = 4.0
 GOOD_SEEDS = 16
 _CHANNELS = [(1 / 3, 1 / 3, 1 / 3), (0.0, 0.5, 0.5), (0.0, 0.0, 1.0), (0.0, 1.0, 0.0), (1.0, 0.0, 0.0)]
 _CHOICES = {
@@ -27,22 +29,15 @@ _CHOICES = {
 
 
 def train(lesson: Lesson) -> Model:
-    count = frames_to_use(lesson, 0.2)
+    count = frames_to_use(lesson, 0.14)
     good, examples = spread(lesson.good, count), examples_of(lesson, count)
     settings = _fit_colours(good, examples)
     # Enough seeds that clear wood has some too; each one more costs time.
     levels = [Seeded(scene, settings).levels[:GOOD_SEEDS].min(initial=100) for scene in good]
     settings = replace(settings, seed_level=float(np.median(levels)))
     settings = replace(settings, growth=_fit_growth(examples, settings))
-    graph = train_region_network(
-        lesson,
-        lambda scene: Seeded(scene, settings).regions(settings.growth),
-        FEATURES,
-        STRENGTHS,
-        width=1.0,
-        penalty=1.0,
-    )
-    return Model.of(settings, {GRAPH: graph})
+    bags = gather_bags(lesson, lambda scene: Seeded(scene, settings).regions(settings.growth))
+    return Model.of(settings, {GRAPH: region_graph(bags, FEATURES, STRENGTHS, width=1.0, penalty=1.0)})
 
 
 def true_boxes(mask: Array) -> Array:
@@ -78,6 +73,7 @@ def _fit_growth(examples: Sequence[Example], settings: Settings) -> Growth:
     """One parameter at a time, twice over, for the best overlap with the marked defects' rectangles."""
     marked = [(Seeded(e.scene, settings), true_boxes(e.mask)) for e in examples if e.mask is not None]
 
+    @cache
     def overlap(growth: Growth) -> float:
         return sum(
             overlaps(truth, seeded.regions(growth).boxes).max(axis=1, initial=0).sum() for seeded, truth in marked

@@ -16,18 +16,18 @@ from export.grading_examples import Measured, measure
 from export.lesson import Lesson
 from export.onnx_builder import IR_VERSION, OPSET, GraphBuilder
 from export.rbf_network import Layer, fit_least_squares
-from export.region_network import spread
+from export.trainers.frames import spread
 
 COST_MS_PER_MEGAPIXEL = 0.0  # its time goes by defects, not by pixels
 MAX_UNITS = 450
-# Outputs aim at 1 for the right kind and 0 for the others. An accepted kind must win by this much.
-DOUBT = 0.25
+# Outputs aim at 1 for the right kind and 0 for the others. An accepted kind must win by at least this.
+LEAST_LEAD = 0.25
 
 
 def train(lesson: Lesson) -> Model:
     measured = measure(lesson)
     kinds, layer, weights = fit_network(measured.features, measured.kinds)
-    bias = -DOUBT * np.isin(kinds, lesson.accept)
+    bias = -_lead_needed(measured, lesson.accept) * np.isin(kinds, lesson.accept)
     return _model(_network_graph(layer, weights, bias, kinds), kinds, measured, lesson)
 
 
@@ -36,8 +36,20 @@ def fit_network(features: Array, names: Array) -> tuple[list[str], Layer, Array]
     kinds, labels, counts = np.unique(names, return_inverse=True, return_counts=True)
     centres = np.vstack([spread(list(features[names == kind]), max(MAX_UNITS // len(kinds), 20)) for kind in kinds])
     layer = Layer.around(centres, features, 0.8)
-    weights = fit_least_squares(layer, features, np.eye(len(kinds))[labels], (counts.mean() / counts)[labels], 0.1)
+    weights = fit_least_squares(layer, features, np.eye(len(kinds))[labels], (counts.mean() / counts)[labels], 0.5)
     return kinds.tolist(), layer, weights
+
+
+def _lead_needed(measured: Measured, accept: Sequence[str]) -> float:
+    """The lead that an accepted kind hardly ever gains on held-out defects that must be rejected."""
+    passes, leads = np.isin(measured.kinds, accept), []
+    for turn in range(3):
+        held = measured.frames % 3 == turn
+        if len(set(passes[~held])) == 2 and (held & ~passes).any():
+            kinds, layer, weights = fit_network(measured.features[~held], measured.kinds[~held])
+            scores, accepted = layer(measured.features[held & ~passes]) @ weights, np.isin(kinds, accept)
+            leads.append(scores[:, accepted].max(axis=1) - scores[:, ~accepted].max(axis=1))
+    return max(float(np.percentile(np.concatenate(leads), 98)), LEAST_LEAD) if leads else LEAST_LEAD
 
 
 def examples(lesson: Lesson) -> tuple[Array, list[str]]:

@@ -6,7 +6,7 @@ from edge.images import list_images, read_frame, resize, size_of, to_grey
 from edge.material import Material
 from edge.verdict import CannotJudge, Reason
 from export.material import fit_material
-from tests.surfaces import BOARD_SIZE, DARK_BELT, board, smooth_noise, strip
+from tests.surfaces import BOARD_DAMAGE, BOARD_SIZE, DARK_BELT, board, damaged_board, smooth_noise, strip
 
 LINES = {
     "dark belt": (DARK_BELT, lambda image: image),
@@ -14,16 +14,6 @@ LINES = {
     "grey frames": (DARK_BELT, to_grey),
     "grey frames, bright belt": ((245, 245, 245), to_grey),
     "blue belt, sideways": ((210, 150, 90), cv2.transpose),
-}
-DAMAGE = {
-    "hole": [(280, 90), (320, 90), (320, 130), (280, 130)],
-    "knot at the edge": [(40, 90), (75, 100), (75, 120), (40, 130)],
-    "knot in the frame's corner": [(520, 0), (570, 0), (570, 25), (520, 20)],
-    "wane": [(40, 20), (70, 80), (70, 150), (40, 210)],
-    "wane that leaves the frame": [(40, 60), (85, 223), (40, 223)],
-    "wane from end to end": [(40, 0), (85, 0), (85, 223), (40, 223)],
-    "split": [(300, 0), (312, 0), (312, 223), (300, 223)],
-    "break": [(40, 100), (570, 100), (570, 103), (40, 103)],
 }
 
 
@@ -49,12 +39,10 @@ def test_the_belt_and_its_chips_are_left_out(line):
     assert not mask[:, :42].any() and not mask[:, 568:].any()
 
 
-@pytest.mark.parametrize("name", DAMAGE)
+@pytest.mark.parametrize("name", BOARD_DAMAGE)
 def test_damage_that_looks_like_belt_is_judged(line, name):
     belt, judged = line
-    damage = cv2.fillPoly(np.zeros(BOARD_SIZE[::-1], np.uint8), [np.array(DAMAGE[name])], (1,)) > 0
-    image = board(21, belt)
-    image[damage] = belt
+    image, damage = damaged_board(21, name, belt)
     assert judged(image)[damage].mean() > 0.65
 
 

@@ -1,0 +1,105 @@
+"""`rbf` and `fmmis`, taught from folders and judged by the inspector."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from edge.detectors import load_detector
+from edge.evidence import pixels_of
+from edge.images import to_grey, write_image
+from edge.inspector import Inspector
+from edge.scene import Scene
+from edge.verdict import Reason
+from export.lesson import Lesson
+from export.teaching import Options, teach
+from export.trainers import trainer
+from tests.surfaces import BOARD_DAMAGE, DARK_BELT, board, damaged_board, flawed_strip, strip, write_strips
+
+NAMES = ["rbf", "fmmis"]
+
+
+def touches(defect, mask):
+    return mask[pixels_of(defect)].any()
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def steel(request, tmp_path_factory):
+    """Taught with no good frames."""
+    folder = write_strips(tmp_path_factory.mktemp("steel"), ("inclusion", "patch", "scratch"), 10)
+    return Inspector(teach(folder, Options([request.param])))
+
+
+@pytest.mark.parametrize("kind", ["inclusion", "patch", "scratch"])
+def test_defects_are_found_and_named(steel, kind):
+    for seed in range(100, 106):
+        frame, mask = flawed_strip(seed, kind)
+        strongest = steel.inspect(frame).defects[0]
+        assert strongest.kind == kind and touches(strongest, mask)
+
+
+def test_a_kind_that_was_never_taught_is_found(steel):
+    assert not any(steel.inspect(flawed_strip(seed, "blister")[0]).passed for seed in range(6))
+
+
+@pytest.mark.parametrize("light", [0.8, 1, 1.2])
+def test_clean_strip_passes(steel, light):
+    assert sum(steel.inspect(cv2.convertScaleAbs(strip(seed), alpha=light)).passed for seed in range(200, 240)) >= 38
+
+
+def test_what_is_not_valid_is_not_judged(steel):
+    ((limit, detector),) = steel.detectors
+    frame, mask = flawed_strip(100, "patch")
+    cut_out = replace(Scene.whole(frame), valid=~cv2.dilate(mask, np.ones((9, 9), np.uint8)))
+    assert detector.look(cut_out).peak < limit.limit < detector.look(Scene.whole(frame)).peak
+    assert detector.look(replace(cut_out, valid=np.zeros_like(mask))).peak == 0
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        ("fmmis", DARK_BELT, np.asarray),
+        ("fmmis", DARK_BELT, to_grey),
+        ("fmmis", (245, 245, 245), np.asarray),
+        ("rbf", DARK_BELT, np.asarray),
+    ],
+    ids=["fmmis", "fmmis in grey", "fmmis on a bright belt", "rbf"],
+)
+def wood(request, tmp_path_factory):
+    """Taught from good boards alone."""
+    name, belt, camera = request.param
+    folder = tmp_path_factory.mktemp("wood")
+    for seed in range(12):
+        write_image(folder / f"{seed}.bmp", camera(board(seed, belt)))
+    inspector = Inspector(teach(folder, Options([name])))
+    return belt, lambda frame: inspector.inspect(camera(frame))
+
+
+@pytest.mark.parametrize("name", BOARD_DAMAGE)
+def test_damage_that_looks_like_belt_is_rejected(wood, name):
+    belt, inspect = wood
+    frame, mask = damaged_board(30, name, belt)
+    assert any(touches(defect, mask) for defect in inspect(frame).defects)
+
+
+def test_edges_ends_and_gaps_are_not_defects(wood):
+    belt, inspect = wood
+    stretches = [((0, 224),), ((90, 224),), ((0, 30),), ((0, 70), (140, 224))]
+    assert all(inspect(board(40 + index, belt, 20, 550, rows)).passed for index, rows in enumerate(stretches))
+    assert inspect(board(44, belt, rows=())).reason is Reason.NO_MATERIAL
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_training_repeats(name):
+    lesson = Lesson([Scene.whole(strip(seed, (96, 96))) for seed in range(4)])
+    assert trainer(name).train(lesson) == trainer(name).train(lesson)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("size", [(9, 9), (1001, 7), (33, 257)])
+def test_flat_frames_of_odd_sizes_can_be_taught(name, size):
+    frame = np.full(size[::-1], 120, np.uint8)
+    detector = load_detector(name, trainer(name).train(Lesson([Scene.whole(frame)] * 2)))
+    marked = cv2.circle(frame.copy(), (size[0] // 2, size[1] // 2), 2, (20,), cv2.FILLED)
+    assert detector.look(Scene.whole(marked)).peak > detector.look(Scene.whole(frame)).peak
