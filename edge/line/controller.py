@@ -78,7 +78,7 @@ class Controller:
     def _tend(self, now: float) -> None:
         machine = self.machine
         if number := machine.recipe_input.take(now):
-            self._crew.load(messages.LoadRecipe(number=number))
+            self._crew.select(number)
         self._publish_reports()
         if now - self._last_status.at >= _STATUS_S or machine.health.state != self._last_status.state:
             self._publish_status()

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from edge.errors import PickglassError
-from edge.line.logic.health import problem_from
+from edge.line.logic.health import RECIPE_PINS, problem_from
 from edge.line.logic.machine import Machine
 from edge.line.messages import LoadRecipe, Problem, Reply, RollBack
 from edge.line.processes import Family
@@ -32,16 +32,30 @@ class Crew:
         self._leaving: Team | None = None
         self._leave_at = math.inf
         self._retry_at = 0.0
+        self._selected = 0
 
     @property
     def workers(self) -> int:
         return self._running.loaded if self._running else 0
 
-    def load(self, wanted: LoadRecipe | RollBack, answer: Answer | None = None) -> None:
+    def load(self, wanted: LoadRecipe | RollBack, answer: Answer) -> None:
         if len(self._requests) < _MOST_REQUESTS:
             self._requests.append((wanted, answer))
-        elif answer:
+        else:
             answer(Reply(False, "the unit is busy with other changes of recipe; try again shortly"))
+
+    def select(self, number: int) -> None:
+        """Pins get no reply, so READY answers for them: it is low until the recipe that they name is running."""
+        health, self._selected = self._machine.health, number
+
+        def answer(reply: Reply) -> None:
+            if number == self._selected:
+                health.recover(RECIPE_PINS)
+                if not reply.ok:
+                    health.fail(problem_from(RECIPE_PINS, reply.text))
+
+        health.awaited.add(RECIPE_PINS)
+        self.load(LoadRecipe(number=number), answer)
 
     def tend(self, now: float) -> None:
         self._hand_out(now)

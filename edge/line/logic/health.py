@@ -17,13 +17,15 @@ MISSED_REJECT = Problem(
     "gate", "the controller was held up and a reject went by its gate", "sort the material since then, then reset"
 )
 
+RECIPE_PINS = "recipe pins"
+
 # These say that something is known to have gone wrong, so a person must acknowledge them.
-_LATCHED = ("encoder", "trigger", "running input", "gate", "line stop")
+_LATCHED = ("encoder", "trigger", "running input", "gate", "line stop", RECIPE_PINS)
 _LOST_TRACK = ("encoder", "trigger", "running input", "encoder device")
 
 
 class Health:
-    """`awaited` names the processes that have yet to answer, at the start or after a change of camera settings."""
+    """`awaited` names what the unit waits for before it is ready: its processes, or a recipe chosen by pins."""
 
     def __init__(self, announce: Callable[[str, str, Level], None]) -> None:
         self.faults: dict[str, Problem] = {}
@@ -65,7 +67,8 @@ class Health:
 
     def reset(self) -> None:
         for kind in _LATCHED:
-            self.recover(kind)
+            if kind in self.faults:
+                self.recover(kind)
 
     def warn(self, problem: Problem) -> None:
         """A problem with no cause clears the warning of its kind."""

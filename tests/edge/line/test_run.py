@@ -152,8 +152,13 @@ def test_commands_are_acknowledged_and_a_switch_by_pins_outlasts_a_restart(start
     assert unit.until_state("trial").proposal.sensitivity is None
 
     RecipeStore(unit.config.data).add("other", load_recipe(unit.config.recipe).revised("keener", sensitivity=0.6))
+    unit.send(SetTrial(False))
+    unit.send(SetInput(23, True))
     unit.send(SetInput(24, True))
-    unit.until(lambda status: status.recipe.name == "other")
+    assert "no recipe 3" in unit.until_fault("recipe pins").faults[-1].cause
+    unit.until_level("ready", False)
+    unit.send(SetInput(23, False))
+    assert unit.until_state("ready").recipe.name == "other"
     unit.stop()
     assert "night" in [event.text for event in unit.events()]
     assert start(**changes).status().recipe.name == "other"
