@@ -60,8 +60,7 @@ def neighbour_graph(known: Array, weights: Array) -> bytes:
     found = graph.input("regions", ["regions", 6], "centroid x and y, angle, area, skeleton length, strength")
     apart = op("Sub", op("Unsqueeze", scaled(found), np.array([2])), op("Transpose", scaled(known)))
     nearest = op("ReduceMin", op("ReduceL2", apart, axes=[1], keepdims=0), axes=[1], keepdims=0)
-    # Good parts' largest distances have a long tail. Their roots are close to normal, which suits the fit of a limit.
-    graph.output(op("Sqrt", nearest), "novelty", ["regions"], "the root of the distance; higher is worse")
+    graph.output(nearest, "distance", ["regions"], "in scaled features; higher is worse")
     return graph.to_bytes()
 
 
@@ -78,8 +77,8 @@ def _deviation(graph: GraphBuilder, mean: Array) -> str:
     slopes = [op("Conv", taught, kernel, pads=[1] * 4) for kernel in (slope, slope.swapaxes(2, 3))]
     # The limits keep a structure that is missing, or far out of place, from being explained away.
     for change, limit in zip([*slopes, taught], (MAX_SHIFT_PX, MAX_SHIFT_PX, MAX_GAIN), strict=True):
-        energy = op("Add", _around(graph, op("Mul", change, change), 4), 1e-5)
-        amount = op("Clip", op("Div", _around(graph, op("Mul", deviation, change), 4), energy), -limit, limit)
+        energy = op("Add", _around(graph, op("Mul", change, change), 3), 1e-5)
+        amount = op("Clip", op("Div", _around(graph, op("Mul", deviation, change), 3), energy), -limit, limit)
         deviation = op("Sub", deviation, op("Mul", _enlarged(graph, amount, mean), change))
     return deviation
 

@@ -18,7 +18,7 @@ from export.lesson import Lesson
 COST_MS_PER_MEGAPIXEL = 35.0
 
 # On the third level this is close to the paper's scale, a sigma of 3 pixels.
-SETTINGS = Settings(sigma=0.7, beta=1.5, c=45, levels=3)
+SETTINGS = Settings(sigma=0.7, beta=1.5, c=25, levels=3)
 MAX_PARTS = 40
 MARKED_SHARE = 0.003
 # Against a strong region of a good part, which counts 1: crossing the scene, a right angle, and area or length.
@@ -32,17 +32,17 @@ def train(lesson: Lesson) -> Model:
     scenes = [lesson.good[index] for index in chosen]
     files: dict[str, bytes] = {}
     for level, seen in enumerate(zip(*(responses(scene, SETTINGS) for scene in scenes), strict=True)):
-        graphs = _fit_level(list(zip(seen, scenes, strict=True)), finest=level == 0)
+        graphs = _fit_level(list(zip(seen, scenes, strict=True)), thin_lines=level < SETTINGS.levels - 1)
         files.update(zip(graph_files(level), graphs, strict=True))
     return Model.of(SETTINGS, files)
 
 
-def _fit_level(parts: Sequence[Part], finest: bool) -> tuple[bytes, bytes]:
+def _fit_level(parts: Sequence[Part], thin_lines: bool) -> tuple[bytes, bytes]:
     references, others = _references(parts), parts[1::2] or parts
-    excesses = _run(difference_graph(references, 0.0, thin_lines=finest), others)
+    excesses = _run(difference_graph(references, 0.0, thin_lines=thin_lines), others)
     threshold = max(float(np.median([np.quantile(excess, 1 - MARKED_SHARE) for excess in excesses])), 0.25)
     memory = [measure_regions(excess - threshold, MAX_REGIONS)[0] for excess in excesses]
-    return difference_graph(references, threshold, thin_lines=finest), _neighbours(memory, size_of(references.mean))
+    return difference_graph(references, threshold, thin_lines=thin_lines), _neighbours(memory, size_of(references.mean))
 
 
 def _references(parts: Sequence[Part]) -> References:
@@ -57,6 +57,7 @@ def _references(parts: Sequence[Part]) -> References:
 def _neighbours(memory: Sequence[Array], size: tuple[int, int]) -> bytes:
     """`memory` holds the features of each good part's regions."""
     largest = np.sqrt([part[:, 3:].max(axis=0, initial=0) for part in memory])
+    largest = np.minimum(largest, 2.5 * np.median(largest, axis=0))  # one flawed part must not set the scale
     # Sizes count against those of a poor good part at this level, so that the levels' distances compare.
     poor = np.maximum(largest.mean(axis=0) + 2 * largest.std(axis=0), 1)
     known = np.vstack([*memory, (size[0] / 2, size[1] / 2, 0, 0, 0, 0)])

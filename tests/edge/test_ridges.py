@@ -13,7 +13,7 @@ def lens():
     return ribbed_part(np.random.default_rng(0), scratch=0.3)[0].astype(np.float32)
 
 
-@pytest.mark.parametrize(("sigma", "c"), [(3, 5), (0.7, 45)])
+@pytest.mark.parametrize(("sigma", "c"), [(3, 5), (0.7, 25)])
 def test_the_response_is_the_textbook_one(lens, sigma, c):
     expected = both_polarities(lens, sigma, 1.5, c)
     assert expected.min() < -0.05 < 0.05 < expected.max()

@@ -79,7 +79,7 @@ def test_a_region_s_angle_wraps_at_180_degrees():
 
     graph = Graph(neighbour_graph(np.array([region(89)]), np.ones(7)))
     ((near, far),) = graph(np.array([region(-89), region(0)], np.float32))
-    assert (near**2, far**2) == pytest.approx((2 * np.sin(np.radians(2)), 2), abs=1e-3)
+    assert (near, far) == pytest.approx((2 * np.sin(np.radians(2)), 2), abs=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(8, 8), (33, 250)])
