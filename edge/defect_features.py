@@ -54,7 +54,7 @@ def describe(scene: Scene, spot: Spot) -> list[float]:
     step = math.ceil(math.sqrt(scene.grey[around].size / _MAX_PIXELS))
     grey = cv2.GaussianBlur(shrink(scene.grey[around], step), (3, 3), 0)
     left, top = (spot.x - around[1].start) / step, (spot.y - around[0].start) / step
-    box = np.zeros_like(grey)
+    box: Array = np.zeros_like(grey)
     box[pixels_of(Spot(left, top, spot.width / step, spot.height / step, 0))] = 255
     surround = ~box if scene.valid is None else ~box & shrink(scene.valid[around], step)
 

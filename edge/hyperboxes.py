@@ -54,7 +54,7 @@ class Surface:
         if left < 0 or top < 0 or right > self.width or bottom > self.height:
             return 0.0
         sums, above, below = self._darkness, top * (self.width + 1), bottom * (self.width + 1)
-        total = sums[above + left] - sums[above + right] - sums[below + left] + sums[below + right]
+        total: float = sums[above + left] - sums[above + right] - sums[below + left] + sums[below + right]
         return total / ((right - left) * (bottom - top))
 
 

@@ -69,7 +69,7 @@ def find_regions(scene: Scene) -> Regions:
     grey = shrink(scene.grey, 2)
     rows, columns = grey.shape
     valid = shrink_valid(scene.valid, (columns, rows))
-    ground = background(grey, valid, 4, 7, darkest=0.7)
+    ground = background(grey, valid, 4, 7, (0.7, 2.0))
     contrast = cv2.subtract(cv2.LUT(grey, LOG_LEVELS), cv2.LUT(ground, LOG_LEVELS))
     contrast = contrast if valid is None else cv2.copyTo(contrast, valid)
     textures = [
@@ -91,7 +91,8 @@ def find_regions(scene: Scene) -> Regions:
     bright, y = np.divmod(y, rows + 1)
 
     def mean(values: Array) -> Array:
-        return np.bincount(label, values, count)[chosen] / pixels
+        means: Array = np.bincount(label, values, count)[chosen] / pixels
+        return means
 
     area, complexity = geometry(pixels, pixels * mean(cv2.erode(both, _CROSS).take(where) == 0))
     ridge = np.maximum(np.sign(value) * (value - cv2.blur(contrast, (13, 13)).take(cell)), 0)

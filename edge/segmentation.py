@@ -49,23 +49,24 @@ def typical_sizes(maps: list[Array], valid: Array | None) -> Array:
     if not len(cells):
         return np.full(len(maps), 10 * FAINTEST)
     sizes = np.abs([values.take(cells) for values in maps])
-    return np.partition(sizes, len(cells) // 2)[:, len(cells) // 2] + FAINTEST
+    medians: Array = np.partition(sizes, len(cells) // 2)[:, len(cells) // 2]
+    return medians + FAINTEST
 
 
-def background(image: Array, valid: Array | None, step: int, span: int, darkest: float = 0.0) -> Array:
+def background(image: Array, valid: Array | None, step: int, span: int, bounds: tuple[float, float]) -> Array:
     """The median of the valid pixels within a square of `span` cells, each `step` pixels wide.
 
-    Inside a large defect that is the defect's own colour, so it is kept above `darkest` times the frame's mean.
+    Inside a large defect that is the defect's own colour, so it is kept within `bounds` times the frame's mean.
     """
     coarse = shrink(image, step)
     known = shrink_valid(valid, size_of(coarse))
     if known is not None and 0 < cv2.countNonZero(known) < known.size:
         coarse = _filled(coarse, known)
-    if darkest:
-        coarse = np.maximum(coarse, (darkest * _mean(coarse, known)).astype(np.uint8))
+    darkest, brightest = np.outer(bounds, _mean(coarse, known)).clip(0, 255).astype(np.uint8)
+    coarse = np.minimum(np.maximum(coarse, darkest), brightest)
     # Mirrored, because the median's own border repeats the last cell, and a defect there would become background.
     reach = span // 2
-    median = cv2.medianBlur(cv2.copyMakeBorder(coarse, *[reach] * 4, cv2.BORDER_REFLECT_101), span)
+    median = cv2.medianBlur(cv2.copyMakeBorder(coarse, reach, reach, reach, reach, cv2.BORDER_REFLECT_101), span)
     return cv2.resize(cv2.blur(median, (3, 3))[reach:-reach, reach:-reach], size_of(image))
 
 

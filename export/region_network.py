@@ -38,7 +38,9 @@ def examples_of(lesson: Lesson, count: int) -> list[Example]:
 
 def marked_share(boxes: Array, mask: Array | None) -> Array:
     """How much of each box the mask covers. Without a mask, any box may be the defect."""
-    return np.array([1.0 if mask is None else mask[pixels_of(Spot(*box, 0))].mean() / 255 for box in boxes])
+    return np.array(
+        [1.0 if mask is None else mask[pixels_of(Spot(x, y, w, h, 0))].mean() / 255 for x, y, w, h in boxes]
+    )
 
 
 def gather_bags(lesson: Lesson, find: Callable[[Scene], Regions]) -> list[Bag]:

@@ -61,7 +61,7 @@ def colour_contrast(scene: Scene) -> tuple[Array, Array | None]:
     """At half size: how much darker than the clear surface around it each channel is, and the valid mask."""
     image = to_colour(shrink(scene.image, 2))
     valid = shrink_valid(scene.valid, size_of(image))
-    clear = background(image, valid, 8, 5, darkest=0.7)
+    clear = background(image, valid, 8, 5, (0.7, 1.12))
     image = image if valid is None else cv2.copyTo(image, valid, clear.copy())
     return cv2.subtract(cv2.LUT(clear, LOG_LEVELS), cv2.LUT(image, LOG_LEVELS)), valid
 

@@ -28,7 +28,7 @@ def test_the_area_is_that_of_the_polygon_through_the_boundary_pixels():
 def test_what_is_not_valid_does_not_reach_the_background():
     image, valid = np.full((96, 96), 120, np.uint8), np.full((96, 96), 255, np.uint8)
     image[:, :50], valid[:, :50] = 250, 0
-    assert np.abs(background(image, valid, 4, 7).astype(int) - 120).max() <= 1
+    assert np.abs(background(image, valid, 4, 7, (0, 3)).astype(int) - 120).max() <= 1
 
 
 def test_a_defects_features_are_its_true_measures():
