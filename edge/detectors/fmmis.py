@@ -31,6 +31,7 @@ FEATURES = (
 )
 STRENGTHS = 4
 _OUTWARDS = np.array([-1.0, -1.0, 1.0, 1.0])
+_PAIR = np.ones((2, 2), np.uint8)
 _NEIGHBOURS = np.ones((7, 7), np.uint8)
 
 
@@ -59,7 +60,8 @@ class Detector:
 
 def colour_contrast(scene: Scene) -> tuple[Array, Array | None]:
     """At half size: how much darker than the clear surface around it each channel is, and the valid mask."""
-    image = to_colour(shrink(scene.image, 2))
+    # Dark lines are thickened by a pixel first, or halving would fade a hairline crack into the grain.
+    image = to_colour(shrink(cv2.erode(scene.image, _PAIR), 2))
     valid = shrink_valid(scene.valid, size_of(image))
     clear = background(image, valid, 8, 5, (0.7, 1.12))
     image = image if valid is None else cv2.copyTo(image, valid, clear.copy())
