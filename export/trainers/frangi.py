@@ -23,6 +23,7 @@ MAX_PARTS = 40
 MARKED_SHARE = 0.003
 # Against a strong region of a good part, which counts 1: crossing the scene, a right angle, and area or length.
 POSITION_WEIGHT, ANGLE_WEIGHT, SHAPE_WEIGHT = 0.5, 0.1, 0.1
+COARSE_WEIGHT = 2 / 3  # good parts differ most erratically on the smaller levels
 
 Part = tuple[Array, Scene]  # a good part's response at one level, and its scene
 
@@ -32,17 +33,19 @@ def train(lesson: Lesson) -> Model:
     scenes = [lesson.good[index] for index in chosen]
     files: dict[str, bytes] = {}
     for level, seen in enumerate(zip(*(responses(scene, SETTINGS) for scene in scenes), strict=True)):
-        graphs = _fit_level(list(zip(seen, scenes, strict=True)), thin_lines=level < SETTINGS.levels - 1)
+        graphs = _fit_level(list(zip(seen, scenes, strict=True)), level)
         files.update(zip(graph_files(level), graphs, strict=True))
     return Model.of(SETTINGS, files)
 
 
-def _fit_level(parts: Sequence[Part], thin_lines: bool) -> tuple[bytes, bytes]:
+def _fit_level(parts: Sequence[Part], level: int) -> tuple[bytes, bytes]:
+    thin_lines = level < SETTINGS.levels - 1
     references, others = _references(parts), parts[1::2] or parts
     excesses = _run(difference_graph(references, 0.0, thin_lines=thin_lines), others)
     threshold = max(float(np.median([np.quantile(excess, 1 - MARKED_SHARE) for excess in excesses])), 0.25)
     memory = [measure_regions(excess - threshold, MAX_REGIONS)[0] for excess in excesses]
-    return difference_graph(references, threshold, thin_lines=thin_lines), _neighbours(memory, size_of(references.mean))
+    neighbours = _neighbours(memory, size_of(references.mean), COARSE_WEIGHT if level else 1)
+    return difference_graph(references, threshold, thin_lines=thin_lines), neighbours
 
 
 def _references(parts: Sequence[Part]) -> References:
@@ -54,12 +57,12 @@ def _references(parts: Sequence[Part]) -> References:
     return References(mean, _coarse(np.max(deviations[::2], axis=0)), _coarse(np.min(deviations[::2], axis=0)), spread)
 
 
-def _neighbours(memory: Sequence[Array], size: tuple[int, int]) -> bytes:
+def _neighbours(memory: Sequence[Array], size: tuple[int, int], weight: float) -> bytes:
     """`memory` holds the features of each good part's regions."""
     largest = np.sqrt([part[:, 3:].max(axis=0, initial=0) for part in memory])
     largest = np.minimum(largest, 2.5 * np.median(largest, axis=0))  # one flawed part must not set the scale
     # Sizes count against those of a poor good part at this level, so that the levels' distances compare.
-    poor = np.maximum(largest.mean(axis=0) + 2 * largest.std(axis=0), 1)
+    poor = np.maximum(largest.mean(axis=0) + 2 * largest.std(axis=0), 1) / weight
     known = np.vstack([*memory, (size[0] / 2, size[1] / 2, 0, 0, 0, 0)])
     known = known[np.sqrt(known[:, -1]) <= 1.5 * np.median(largest[:, -1])]  # a flaw must not excuse its like
     position, angle = POSITION_WEIGHT / math.sqrt(math.prod(size)), ANGLE_WEIGHT / 2

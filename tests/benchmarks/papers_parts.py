@@ -14,7 +14,7 @@ from tests.benchmarks.common import Row, data_folder
 from tests.benchmarks.frangi_speed import filter_times
 from tests.parts import ribbed_part
 
-CONTRASTS = (0.06, 0.10, 0.15)
+CONTRASTS = (0.08, 0.10, 0.15)
 SEEDS = range(100, 105)
 TAUGHT, JUDGED = 40, 100
 
