@@ -56,7 +56,7 @@ def describe(scene: Scene, spot: Spot) -> list[float]:
     left, top = (spot.x - around[1].start) / step, (spot.y - around[0].start) / step
     box: Array = np.zeros_like(grey)
     box[pixels_of(Spot(left, top, spot.width / step, spot.height / step, 0))] = 255
-    surround = ~box if scene.valid is None else ~box & shrink(scene.valid[around], step)
+    surround: Array = ~box if scene.valid is None else ~box & shrink(scene.valid[around], step)
 
     low, ground, high = _levels(grey, surround if cv2.countNonZero(surround) else None, (0.25, 0.5, 0.75))
     darkest, brightest = _levels(grey, box, (0.02, 0.98))

@@ -105,7 +105,8 @@ class Material:
 
 def to_grid(image: Array) -> Array:
     step = -(-max(image.shape[:2]) // GRID_SIDE)
-    return cv2.resize(image, (max(image.shape[1] // step, 1), max(image.shape[0] // step, 1)))
+    size = (max(image.shape[1] // step, 1), max(image.shape[0] // step, 1))
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR_EXACT)
 
 
 def boards(seen: Array) -> list[Array]:

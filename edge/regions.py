@@ -101,15 +101,13 @@ def find_regions(scene: Scene) -> Regions:
     # A strong defect drags the background its way, and so casts a false region of the other polarity beside it.
     opposite = np.where(value < 0, cv2.dilate(contrast, _NEAR).take(cell), -cv2.erode(contrast, _NEAR).take(cell))
     rival = np.maximum(mean(opposite) / peak, 0.5)
-    features = np.empty((len(FEATURES), len(chosen)), np.float32)
-    features[:5] = peak, peak / usual[0], np.abs(mean(value)), np.hypot(across, down), area + 2
-    features[5:13] = complexity, height / width, pixels / (width * height), ridge, across, down, grain, rival
-    features[13:17] = usual[:, None]
-    features[17] = ground[y + height // 2, x + width // 2] + 8.0
-    features[:18] = np.log(features[:18] + FAINTEST / 2)
-    features[18:] = bright, (x == 0) | (x + width == columns)
+    strengths = [peak, peak / usual[0], np.abs(mean(value)), np.hypot(across, down), area + 2]
+    looks = [complexity, height / width, pixels / (width * height), ridge, across, down, grain, rival]
+    surroundings = [*np.outer(usual, np.ones(len(chosen))), ground[y + height // 2, x + width // 2] + 8.0]
+    sizes = np.log(np.array(strengths + looks + surroundings) + FAINTEST / 2)
+    features = np.vstack([sizes, bright, (x == 0) | (x + width == columns)])
     scale = np.array([scene.grey.shape[1] / columns, scene.grey.shape[0] / rows] * 2)
-    return Regions(np.array([x, y, width, height]).T * scale, np.ascontiguousarray(features.T))
+    return Regions(np.array([x, y, width, height]).T * scale, np.ascontiguousarray(features.T, np.float32))
 
 
 def _split(contrast: Array, noise: float) -> Array:

@@ -67,7 +67,8 @@ def background(image: Array, valid: Array | None, step: int, span: int, bounds: 
     # Mirrored, because the median's own border repeats the last cell, and a defect there would become background.
     reach = span // 2
     median = cv2.medianBlur(cv2.copyMakeBorder(coarse, reach, reach, reach, reach, cv2.BORDER_REFLECT_101), span)
-    return cv2.resize(cv2.blur(median, (3, 3))[reach:-reach, reach:-reach], size_of(image))
+    smooth: Array = cv2.blur(median, (3, 3))[reach:-reach, reach:-reach]
+    return cv2.resize(smooth, size_of(image), interpolation=cv2.INTER_LINEAR_EXACT)  # the plain one differs on ARM
 
 
 def _filled(image: Array, known: Array) -> Array:

@@ -72,8 +72,7 @@ def region_graph(bags: Sequence[Bag], names: Sequence[str], strengths: int, widt
     graph = GraphBuilder("regions", "A Gaussian RBF network that weighs candidate regions.")
     regions_in = graph.input("features", ["regions", len(names)], ", ".join(names))
     hidden = graph.op("MatMul", layer.answers(graph, regions_in), whitening @ weights[strengths:])
-    raw = graph.op(
-        "Add", graph.op("Add", hidden, graph.op("MatMul", regions_in, direct)), RAW_OFFSET + bias - direct @ mean
-    )
+    odds = graph.op("Add", hidden, graph.op("MatMul", regions_in, direct))
+    raw = graph.op("Add", odds, RAW_OFFSET + bias - direct @ mean)
     graph.output(raw, "raw", ["regions"], f"The log odds of a defect, plus {RAW_OFFSET:g}")
     return graph.to_bytes()
