@@ -18,7 +18,9 @@ from tests.parts import ribbed_part
 from tests.surfaces import flawed_strip, strip
 from tests.weaving import flawed_frames, good_frames
 
-TOLERANCE = 0.01  # of the limit, or of the score where that is higher
+# Shares of the limit, or of the score where that is higher. frangi's parts are registered, and the OpenCV 4 that
+# Bookworm's numpy needs moves a picture in steps of 1/32 pixel.
+TOLERANCE = dict.fromkeys(NAMES, 0.001) | {"frangi": 0.05}
 SYSTEMS = {
     "BOOKWORM": wheels.Target("aarch64", "3.11", 36, "1.24.2"),
     "TRIXIE": wheels.Target("aarch64", "3.13", 41, "2.2.4"),
@@ -100,7 +102,7 @@ def test_a_board_gives_the_same_verdicts(board, cpu, folders, here):
         name = Path(path).parents[1].name
         gaps[name] = max(gaps[name], abs(there[path]["score"] - verdict["score"]) / max(verdict["score"], 1))
     print(f"\n{len(here)} frames; largest gap in score:", ", ".join(f"{name} {gap:.1e}" for name, gap in gaps.items()))
-    assert max(gaps.values()) <= TOLERANCE
+    assert {name: gap for name, gap in gaps.items() if gap > TOLERANCE[name]} == {}
 
 
 def test_every_board_module_imports(board):
