@@ -33,7 +33,8 @@ def real_time() -> Iterator[bool]:
     finally:
         gc.unfreeze()
         sys.setswitchinterval(interval)
-        os.sched_setscheduler(0, policy, parameters)
+        with suppress(OSError):  # where it was never granted
+            os.sched_setscheduler(0, policy, parameters)
 
 
 def go_first() -> None:

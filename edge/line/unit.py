@@ -1,6 +1,7 @@
 """Runs a whole unit: the controller here, and its other processes beside it."""
 
 import math
+import platform
 import signal
 import threading
 import time
@@ -8,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from edge.config import Config
+from edge.errors import PickglassError
 from edge.line import wire
 from edge.line.controller import Controller, Observer
 from edge.line.desk import listen
@@ -43,6 +45,8 @@ def run_unit(
     `keep` collects all outcomes, events and pin edges for the result. `observer` sees each as it happens; it runs
     inside the loop, so it must not wait.
     """
+    if platform.system() != "Linux":
+        raise PickglassError("the unit runs on Linux only; use a Pi, a Linux machine or a container")
     kept: list[Report | Edge] = []
 
     def observe(item: Report | Edge) -> None:

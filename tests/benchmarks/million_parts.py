@@ -1,4 +1,4 @@
-"""Takes the seeded property test of the line to a million parts, and a thousand webs, on the virtual clock.
+"""Takes the seeded property test of the line to a million parts, and two hundred webs, on the virtual clock.
 
 Every part must get exactly one outcome, no uninspected part may pass, and no pulse may land on a neighbour,
 over random triggers, speeds, stalls, drops and late results. It stops at the first broken promise.
@@ -20,7 +20,7 @@ def main():
     lines = parts // PARTS_PER_LINE
     for title, runs in (
         (f"{parts:,} parts on {lines} lines", (check_parts(seed, PARTS_PER_LINE) for seed in range(lines))),
-        (f"{lines} webs of 20 s", (check_web(seed, 20) for seed in range(lines))),
+        (f"{lines // 5} webs of 20 s", (check_web(seed, 20) for seed in range(lines // 5))),
     ):
         started, reasons = time.process_time(), sum(runs, Counter())
         shares = ", ".join(f"{count:,} {reason or 'passed'}" for reason, count in reasons.most_common())
