@@ -10,6 +10,7 @@ from edge.images import Array, read_frame, size_of, write_image
 from edge.line.client import UnitClient
 from edge.line.messages import FrameRef, Status
 from edge.panel.catalogue import Product
+from edge.panel.headline import worst_lane
 
 MAX_FRAMES = 500
 GIVE_UP_S = 600
@@ -69,7 +70,7 @@ class Capturer:
             if ref is None or ref == seen:
                 continue
             seen = ref
-            if capture.passed_only and not (status.last and status.last.passed):
+            if capture.passed_only and not ((last := worst_lane(status)) and last.passed):
                 capture.left_out += 1
             elif (frame := self._unit.frame(ref)) is not None:
                 _save(capture, frame, status)

@@ -43,7 +43,14 @@ def shown_outcome(status: Status) -> Outcome | None:
         return None
     if status.last_reject and status.at - status.last_reject.at < REJECT_SHOWN_S:
         return status.last_reject
-    return None if status.last is None or status.last.is_gap else status.last
+    last = worst_lane(status)
+    return None if last is None or last.is_gap else last
+
+
+def worst_lane(status: Status) -> Outcome | None:
+    """The newest outcome, unless another lane of the same frame was rejected."""
+    last, reject = status.last, status.last_reject
+    return reject if last and reject and last.frame and reject.frame == last.frame else last
 
 
 def headline(status: Status) -> Headline:
@@ -56,9 +63,8 @@ def _not_inspecting(status: Status) -> Headline | None:
     if status.state == "starting":
         return Headline("idle", "Starting", "the camera and the recipe are loading")
     if status.faults:
-        return Headline("fault", "Fault", status.faults[0].cause, status.faults[0].cure, can_reset=True)
-    if status.line_stop:
-        return Headline("fault", "Line stop", "there were too many rejects", "find the cause, then reset", True)
+        word = "Line stop" if status.line_stop and len(status.faults) == 1 else "Fault"
+        return Headline("fault", word, status.faults[0].cause, status.faults[0].cure, can_reset=True)
     if status.state not in ("ready", "trial"):
         return Headline("fault", "Stopped", "the unit is not inspecting", "start it again")
     return None
