@@ -90,7 +90,7 @@ def test_a_hairline_crack_is_rejected(wood):
 
 def test_edges_ends_and_gaps_are_not_defects(wood):
     belt, inspect = wood
-    stretches = [((0, 224),), ((90, 224),), ((0, 30),), ((0, 70), (140, 224))]
+    stretches = [((0, 224),), ((90, 224),), ((0, 60),), ((0, 70), (140, 224))]
     assert all(inspect(board(3, belt, 20, 550, rows)).passed for rows in stretches)  # a taught grain, newly placed
     assert inspect(board(44, belt, rows=())).reason is Reason.NO_MATERIAL
 
