@@ -55,4 +55,7 @@ class Detector:
             if len(features):
                 boxes = boxes * np.tile(np.divide(size_of(scene.grey), size_of(response)), 2)
                 spots += [Spot(*row) for row in np.column_stack([boxes, *neighbours(features)]).tolist()]
-        return Spots(spots)
+        # One flaw shows on several levels; the strongest view of it is kept.
+        places = [(spot.x, spot.y, spot.width, spot.height) for spot in spots]
+        ranks = np.nan_to_num([spot.raw for spot in spots], nan=1e9)  # NaN must stay, to reject the frame
+        return Spots([spots[index] for index in cv2.dnn.NMSBoxes(places, ranks.tolist(), 0, 0.3)])

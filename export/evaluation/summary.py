@@ -139,7 +139,7 @@ def _painted(sweep: Sweep, mm_per_pixel: float | None) -> Table:
     ]
     smallest = [sweep.smallest_px(contrast) for contrast in CONTRASTS]
     rows.append(["Reliable from", *(f"{size} px" if size else "-" for size in smallest)])
-    if mm_per_pixel:
+    if mm_per_pixel and any(smallest):
         rows.append(["", *(_mm(size * mm_per_pixel) if size else "" for size in smallest)])
     note = (
         f"Dark and bright discs painted into good frames, {TRIALS} of each diameter and contrast. "
