@@ -87,7 +87,7 @@ class Crew:
                 if not (team and team.idle):
                     return
                 # Under overload, starting a frame that cannot finish would make the next one late too.
-                if len(jobs) > 1 and now + 1.5 * product.info.measured_ms / 1e3 > item.deadline:
+                if len(jobs) > 1 and now + 2 * team.recent_s > item.deadline:
                     self._machine.judged(item, Verdict.unjudged(Reason.LATE), now)
                 else:
                     team.give(item, now)

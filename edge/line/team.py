@@ -23,6 +23,7 @@ class Team:
         self.product: wire.Product | None = None
         self.idle: list[Child] = []
         self.has_lost_one = False
+        self.recent_s = 0.0  # what frames really take now, on a board that may be hot or busy
         self._family, self._machine, self._on_refusal = family, machine, on_refusal
         self._size = family.config.worker_count
         self._hung_s = max(1.0, 3 * family.config.budget_ms / 1e3)
@@ -80,11 +81,14 @@ class Team:
 
     def _heard(self, worker: Child, message: Any) -> None:
         match message:
-            case wire.Judged() | wire.Loaded():
+            case wire.Judged(verdict):
+                now, given_at = time.monotonic(), self._due.pop(worker) - self._hung_s
+                self.recent_s += (now - given_at - self.recent_s) / 8
+                self.idle.append(worker)
+                self._machine.judged(self._busy.pop(worker), verdict, now)
+            case wire.Loaded():
                 del self._due[worker]
                 self.idle.append(worker)
-                if isinstance(message, wire.Judged):
-                    self._machine.judged(self._busy.pop(worker), message.verdict, time.monotonic())
             case wire.Product():
                 self.product = message
             case wire.Failed(text):

@@ -69,9 +69,9 @@ def show_scaling(folder):
 
 def show_memory(folder):
     settings = settings_for(folder, workers=3, panel={"port": 18080})
-    settings["camera"] = {"kind": "simulated", "fps": 20, "scene": {"flaw_every_px": 3000}}
+    settings["camera"] = {"kind": "simulated", "fps": 12, "scene": {"flaw_every_px": 3000}}
     with closing(LiveUnit(folder, settings)) as unit:
-        unit.until(lambda status: status.counts.outcomes > 200)
+        unit.until(lambda status: status.counts.outcomes > 120)
         roles = {unit.process.pid: "controller"} | children_of(unit.process.pid)
         used = {pid: memory_mb(pid) for pid in roles}
         ring = next(link for link in Path(f"/proc/{unit.process.pid}/fd").iterdir() if "ring" in str(link.readlink()))
