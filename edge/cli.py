@@ -10,6 +10,7 @@ from typing import NoReturn
 from edge.errors import PickglassError
 
 BOARD_COMMANDS = ("inspect", "run", "capture", "bench", "doctor", "password", "receive")
+_EXPORT_EXTRA = ("matplotlib", "onnx", "packaging", "scipy", "skl2onnx", "sklearn")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,6 +28,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(command.main(parser.parse_args(words[1:])))
     except PickglassError as error:
         report(error)
+        return 2
+    except ModuleNotFoundError as error:
+        if str(error.name).split(".")[0] not in _EXPORT_EXTRA:
+            raise
+        cure = "in the pickglass source folder, run: pip install '.[export]'"
+        report(PickglassError(f"`{words[0]}` needs the export extra ({error.name} is missing); {cure}"))
         return 2
     except KeyboardInterrupt:
         return 130
@@ -57,10 +64,4 @@ def _choose(words: list[str]) -> str:
 def _load(name: str) -> ModuleType:
     if name in BOARD_COMMANDS:
         return import_module(f"edge.commands.{name}")
-    try:
-        return import_module(_workstation_commands()[name])
-    except ModuleNotFoundError as error:
-        raise PickglassError(
-            f"`{name}` needs the export extra ({error.name} is missing); "
-            "in the pickglass source folder, run: pip install '.[export]'"
-        ) from error
+    return import_module(_workstation_commands()[name])

@@ -27,7 +27,7 @@ class Evidence(Protocol):
         """The frame's raw value: higher is worse. NaN rejects the frame."""
 
     def spots(self, level: float) -> list[Spot]:
-        """The places whose raw value exceeds `level`."""
+        """The places whose raw value reaches `level`."""
 
     def picture(self, size: tuple[int, int]) -> Array:
         """Raw values as a float32 image of the scene's size."""
@@ -53,10 +53,13 @@ class HeatMap:
     def peak(self) -> float:
         return float(self.heat.max())
 
+    @property
+    def step(self) -> tuple[float, float]:
+        return self.area[2] / self.heat.shape[1], self.area[3] / self.heat.shape[0]
+
     def spots(self, level: float) -> list[Spot]:
-        count, labels, boxes, _ = cv2.connectedComponentsWithStats((self.heat > level).view(np.uint8))
-        left, top, width, height = self.area
-        step_x, step_y = width / self.heat.shape[1], height / self.heat.shape[0]
+        count, labels, boxes, _ = cv2.connectedComponentsWithStats((self.heat >= level).view(np.uint8))
+        (left, top), (step_x, step_y) = self.area[:2], self.step
         spots = []
         for label in range(1, count):
             x, y, columns, rows = boxes[label, :4].tolist()
@@ -69,8 +72,7 @@ class HeatMap:
         return spots
 
     def picture(self, size: tuple[int, int]) -> Array:
-        x, y, width, height = self.area
-        step_x, step_y = width / self.heat.shape[1], height / self.heat.shape[0]
+        (x, y), (step_x, step_y) = self.area[:2], self.step
         placing = np.array([[step_x, 0, x + (step_x - 1) / 2], [0, step_y, y + (step_y - 1) / 2]])
         return cv2.warpAffine(self.heat, placing, size, borderMode=cv2.BORDER_REPLICATE)
 
@@ -86,7 +88,7 @@ class Spots:
         return float(np.max([spot.raw for spot in self.candidates], initial=0.0))
 
     def spots(self, level: float) -> list[Spot]:
-        return [spot for spot in self.candidates if spot.raw > level]
+        return [spot for spot in self.candidates if spot.raw >= level]
 
     def picture(self, size: tuple[int, int]) -> Array:
         picture = np.zeros(size[::-1], np.float32)

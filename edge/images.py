@@ -78,7 +78,13 @@ def is_near_size(size: tuple[int, int], taught: tuple[int, int]) -> bool:
 
 
 def resize(image: Array, size: tuple[int, int]) -> Array:
-    """Halve by averaging while that fits, then interpolate: close to area resampling, at a fraction of its cost."""
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-    return image if size_of(image) == size else cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+    """Halve by averaging while that fits, then interpolate: close to area resampling, at a fraction of its cost.
+
+    Both steps give the same pixels on ARM as on x86, which OpenCV's plain INTER_LINEAR does not.
+    """
+    while size_of(image) != size:
+        width, height = size_of(image)
+        step = (width // 2, height // 2) if width >= 2 * size[0] and height >= 2 * size[1] else size
+        is_half = (width, height) == (2 * step[0], 2 * step[1])
+        image = cv2.resize(image, step, interpolation=cv2.INTER_AREA if is_half else cv2.INTER_LINEAR_EXACT)
+    return image

@@ -19,6 +19,7 @@ from export.trainers import trainer
 # A network does not: it is fitted once, and the very model that ships is measured on a third of the frames.
 STEADY = {"projection", "cues", "rbf", "fmmis", "frangi"}
 
+Train = Callable[[Lesson], Model]
 Painted = Sequence[tuple[int, Scene | None]]  # the index of a good scene, and that scene with a painted defect
 
 
@@ -33,9 +34,15 @@ class Audition:
     painted: Array
 
 
-def audition(name: str, lesson: Lesson, painted: Painted, train: Callable[[Lesson], Model] | None = None) -> Audition:
-    steady = train is None and name in STEADY
-    train = train or trainer(name).train
+def audition(
+    name: str, lesson: Lesson, painted: Painted, own: Train | None = None, *, from_defects: bool = True
+) -> Audition:
+    """`own` stands in for the built-in trainer. Without `from_defects`, faulty scenes are only measured."""
+
+    def train(part: Lesson) -> Model:
+        return (own or trainer(name).train)(part if from_defects else replace(part, faulty=()))
+
+    steady = own is None and name in STEADY
     good, faulty, on_painted = (np.full(len(scenes), np.nan) for scenes in (lesson.good, lesson.faulty, painted))
     splits = folds(len(good)) if steady else [_middle_third(len(good))]
     for turn, (fitted, held) in enumerate(track(splits, f"Teaching {name}")):

@@ -13,16 +13,22 @@ import numpy as np
 from edge.images import Array
 from edge.manifest import Limit
 from export.audition import Audition
+from export.holdout import upper_spread
 from export.trainers import trainer
 
-USUAL_SPREAD = 0.06  # of the root of a peak, as a share of its median; assumed until frames say otherwise
-USUAL_WEIGHT = 6  # an assumption counts as this many frames
+# The spread of a peak's square root, as a share of its median, and how many frames that assumption is worth.
+# `cues` scales itself, and spreads much alike on every material; of the others we know little.
+_USUAL_SPREAD = {"cues": (0.085, 60)}
+_UNKNOWN_SPREAD = (0.06, 6)
+_CAP = 2.0  # spreads; one dirty teaching frame must not lift the limit for good
 _GUMBEL_SCALE = 0.62  # the scale of a Gumbel distribution whose upper half has a root mean square of 1
+# Beside a finer detector, projection is there to reject gross faults early. It gets little of the false rejects.
+_BACKSTOP_SAY = 0.25
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """`faulty` and `painted` are scores, 1.0 at the limit, with NaN where a scene was not held out."""
+    """`good`, `faulty` and `painted` are scores, 1.0 at the limit, with NaN where a scene was not held out."""
 
     limits: tuple[Limit, ...]
     good: Array
@@ -31,60 +37,55 @@ class Calibration:
     lowered: bool = False
 
 
-def upper_spread(values: Array, usual: float) -> tuple[float, float]:
-    """The median, and the root mean square of what lies above it, drawn towards `usual` where values are few."""
-    median = float(np.median(values))
-    squares = 2 * np.sum(np.maximum(values - median, 0) ** 2) + USUAL_WEIGHT * usual**2
-    return median, math.sqrt(squares / (len(values) + USUAL_WEIGHT))
+@dataclass(frozen=True)
+class _Scale:
+    """Square roots tame the long tail of peaks and, unlike logarithms, allow a peak of zero."""
 
+    median: float
+    spread: float
 
-def tail_limit(steps: Array, rate: float) -> float:
-    """The step that a share `rate` of good frames is expected to exceed."""
-    median, spread = upper_spread(steps, 1.0)
-    return median + spread * _GUMBEL_SCALE * (math.log(math.log(2)) - math.log(-math.log1p(-rate)))
+    @classmethod
+    def of(cls, name: str, peaks: Array, say: float = 1.0) -> "_Scale":
+        roots = np.sqrt(np.maximum(peaks[~np.isnan(peaks)], 0))
+        share, weight = _USUAL_SPREAD.get(name, _UNKNOWN_SPREAD)
+        median, spread = upper_spread(roots, max(share * float(np.median(roots)), 1e-3), weight, _CAP)
+        return cls(median, spread / say)
+
+    def steps(self, peaks: Array) -> Array:
+        return np.asarray((np.sqrt(np.maximum(peaks, 0)) - self.median) / self.spread)
+
+    def limit(self, name: str, step: float) -> Limit:
+        least = getattr(trainer(name), "LEAST_LIMIT", 0)
+        return Limit(name, self.median**2, max((self.median + step * self.spread) ** 2, least))
 
 
 def calibrate(auditions: Sequence[Audition], rate: float, must_catch: Array | None = None) -> Calibration:
     """`must_catch` marks faulty scenes. Give it where the good scenes are only their unmasked parts."""
-    scales = [_scale(audition.good) for audition in auditions]
-
-    def steps(group: str) -> Array:
-        roots = [np.sqrt(np.maximum(getattr(audition, group), 0)) for audition in auditions]
-        highest: Array = np.max([(root - at) / by for root, (at, by) in zip(roots, scales, strict=True)], axis=0)
-        return highest
-
-    good = steps("good")
+    backstop = _BACKSTOP_SAY if len(auditions) > 1 else 1.0
+    scales = [_Scale.of(each.name, each.good, backstop if each.name == "projection" else 1.0) for each in auditions]
+    good = np.max([scale.steps(each.good) for scale, each in zip(scales, auditions, strict=True)], axis=0)
+    faulty = np.max([scale.steps(each.faulty) for scale, each in zip(scales, auditions, strict=True)], axis=0)
     good = good[~np.isnan(good)]
-    step = fitted = tail_limit(good, rate)
-    if must_catch is not None and not np.isnan(steps("faulty")[must_catch]).all():
+    step = fitted = _tail(good, rate)
+    if must_catch is not None and not np.isnan(faulty[must_catch]).all():
         # Nobody vouched for the unmasked parts, and unmarked flaws there would lift the limit past marked ones.
-        marked = np.nanquantile(steps("faulty")[must_catch], 0.02)
-        step = min(fitted, max(float(marked), float(np.quantile(good, 0.85)), 0.5))
-    limits = tuple(
-        Limit(audition.name, at**2, max((at + step * by) ** 2, getattr(trainer(audition.name), "LEAST_LIMIT", 0)))
-        for audition, (at, by) in zip(auditions, scales, strict=True)
-    )
-
-    def scores(group: str) -> Array:
-        each = [limit.score(getattr(audition, group)) for limit, audition in zip(limits, auditions, strict=True)]
-        highest: Array = np.max(each, axis=0)
-        return highest
-
-    return Calibration(limits, scores("good"), scores("faulty"), scores("painted"), step < fitted)
+        step = min(fitted, max(np.nanquantile(faulty[must_catch], 0.02), np.quantile(good, 0.82), 0.5))
+    limits = tuple(scale.limit(each.name, float(step)) for scale, each in zip(scales, auditions, strict=True))
+    scores = [
+        [limit.score(peaks) for peaks in (each.good, each.faulty, each.painted)]
+        for limit, each in zip(limits, auditions, strict=True)
+    ]
+    good, faulty, painted = (np.max(group, axis=0) for group in zip(*scores, strict=True))
+    return Calibration(limits, good, faulty, painted, bool(step < fitted))
 
 
-def odd_frames(peaks: Array) -> list[int]:
-    """The few held-out frames that stand so far from the others that they can hardly be good."""
-    order = np.argsort(peaks)
-    for count in range(max(len(peaks) // 10, 1) if len(peaks) >= 4 else 0, 0, -1):
-        others = peaks[order[:-count]]
-        at, by = _scale(others)
-        bar = tail_limit((np.sqrt(others) - at) / by, 0.02 / len(peaks) if len(peaks) >= 10 else 1e-5)
-        if (math.sqrt(peaks[order[-count]]) - at) / by > bar:
-            return sorted(order[-count:].tolist())
-    return []
+def oddness(screening: Audition) -> Array:
+    """For each good frame, its step as a share of one that hardly any good frame reaches."""
+    steps = _Scale.of(screening.name, screening.good).steps(screening.good)
+    return steps / _tail(steps, min(0.1 / len(steps), 1e-3))
 
 
-def _scale(peaks: Array) -> tuple[float, float]:
-    roots = np.sqrt(np.maximum(peaks[~np.isnan(peaks)], 0))
-    return upper_spread(roots, max(USUAL_SPREAD * float(np.median(roots)), 1e-3))
+def _tail(steps: Array, rate: float) -> float:
+    """The step that a share `rate` of good frames is expected to exceed."""
+    median, spread = upper_spread(steps, 1.0, 30, _CAP)
+    return max(median, 0) + spread * _GUMBEL_SCALE * (math.log(math.log(2)) - math.log(-math.log1p(-rate)))

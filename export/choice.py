@@ -12,11 +12,12 @@ from edge.manifest import View
 from edge.scene import Scene
 from edge.verdict import CannotJudge
 from export.audition import Audition, Painted, audition
-from export.calibration import Calibration, calibrate, odd_frames
+from export.calibration import Calibration, calibrate
 from export.costs import allowance_ms, board_ms
 from export.course import Course, prepare_course
 from export.options import Options
 from export.paint import paint_examples
+from export.screening import screened_course
 from export.shots import Shot
 from export.trainers.frames import spread
 
@@ -49,21 +50,14 @@ class Plan:
         must_catch = None if self.course.has_good_frames else self.to_catch
         return calibrate(self.auditions, self.options.false_reject_rate, must_catch)
 
+    def joined_by(self, name: str) -> "Plan":
+        """With this detector, taught from all there is, added or in place of its namesake."""
+        each = dict(zip(self.names, self.auditions, strict=True))
+        each[name] = audition(name, self.course.lesson, self.painted)
+        return replace(self, auditions=tuple(each[name] for name in NAMES if name in each))
+
     def scores(self, defects: str) -> Array:
         return self.calibration.faulty[self.to_catch] if defects == "faulty" else self.calibration.painted
-
-
-def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Course:
-    """The course without the good frames that are not really good."""
-    course = prepare_course(shots, view, options)
-    if not course.has_good_frames:
-        return course
-    peaks = audition("cues", replace(course.lesson, faulty=()), []).good
-    odd = {course.good[index].sample.path: "it is unlike the others" for index in odd_frames(peaks)}
-    if not odd:
-        return course
-    course = prepare_course([shot for shot in shots if shot.sample.path not in odd], view, options)
-    return replace(course, left_out=course.left_out | odd)
 
 
 def make_plan(shots: Sequence[Shot], view: View, options: Options) -> Plan:
@@ -73,16 +67,19 @@ def make_plan(shots: Sequence[Shot], view: View, options: Options) -> Plan:
         return _audition_all(course, canvases, options.detectors, options)
     names = BASE[1:] if course.lesson.registered else BASE
     plan = _audition_all(course, canvases, names, options)
-    width, height = view.working_size
-    if (width, height) == (view.region.width, view.region.height) and min(width, height) >= 2 * _LEAST_HALVED_SIDE:
-        plan = _better(plan, _at_half_size(plan, shots, canvases), "half size")
+    if min(view.working_size) >= 2 * _LEAST_HALVED_SIDE and view.working_size == (
+        view.region.width,
+        view.region.height,
+    ):
+        halved = _at_half_size(plan, shots, canvases)
+        # Fine detail on a part is mostly its pose and its highlights, so there it is full size that must earn its place.
+        plan = _better(halved, plan, "full size") if course.lesson.registered else _better(plan, halved, "half size")
+    if (plan.scores("faulty") <= 1).any() and any(example.mask is not None for example in course.lesson.faulty):
+        plan = _better(plan, plan.joined_by("cues"), "learning from the marked defects")
+    pixels = np.prod(plan.course.view.working_size)
     for name in _extras(plan):
-        if board_ms([*plan.names, name], np.prod(plan.course.view.working_size), options.board) <= allowance_ms(
-            options
-        ):
-            joined = (*plan.auditions, audition(name, plan.course.lesson, plan.painted))
-            in_order = tuple(sorted(joined, key=lambda audition: NAMES.index(audition.name)))
-            plan = _better(plan, replace(plan, auditions=in_order), f"adding {name}")
+        if board_ms([*plan.names, name], pixels, options.board) <= allowance_ms(options):
+            plan = _better(plan, plan.joined_by(name), f"adding {name}")
     return plan
 
 
@@ -105,7 +102,12 @@ def _audition_all(
 
     places = {shot.sample.path: index for index, shot in enumerate(course.good)}
     painted = [(places.get(shot.sample.path, -1), settled(image)) for shot, image in canvases if course.has_good_frames]
-    auditions = [audition(name, course.lesson, painted, options.trainers.get(name)) for name in NAMES if name in names]
+    # Chosen detectors start from good frames alone, so that labelled defects can only add to them.
+    auditions = [
+        audition(name, course.lesson, painted, options.trainers.get(name), from_defects=bool(options.detectors))
+        for name in NAMES
+        if name in names
+    ]
     return Plan(course, painted, tuple(auditions), options)
 
 
@@ -115,7 +117,7 @@ def _at_half_size(plan: Plan, shots: Sequence[Shot], canvases: Sequence[tuple[Sh
     kept = [replace(shot, image=resize(shot.image, size)) for shot in shots if shot.sample.path not in course.left_out]
     options = replace(plan.options, subject="part" if course.lesson.registered else "web")
     halved = prepare_course(kept, structs.replace(course.view, working_size=size), options)
-    halved = replace(halved, left_out=course.left_out | halved.left_out)
+    halved = replace(halved, left_out=course.left_out | halved.left_out, doubted=course.doubted)
     return _audition_all(halved, canvases, plan.names, plan.options)
 
 
@@ -129,7 +131,7 @@ def _extras(plan: Plan) -> list[str]:
 
 
 def _better(plan: Plan, rival: Plan, change: str) -> Plan:
-    """The rival, if it catches clearly more at the same false-reject rate and loses no real defect."""
+    """The rival, if it catches clearly more at the same false-reject rate and loses hardly a real defect."""
     tallies = {}
     for defects in _WORTH_IT:
         ours, theirs = plan.scores(defects), rival.scores(defects)
@@ -139,7 +141,8 @@ def _better(plan: Plan, rival: Plan, change: str) -> Plan:
         return plan
     defects = "faulty" if "faulty" in tallies and len(tallies["faulty"][0]) >= 10 else next(reversed(tallies))
     before, after = tallies[defects]
-    loses = "faulty" in tallies and bool((tallies["faulty"][0] & ~tallies["faulty"][1]).any())
+    had, has = tallies.get("faulty", (before[:0], after[:0]))
+    loses = 5 * np.sum(had & ~has) > np.sum(has & ~had)
     wins = not loses and after.sum() - before.sum() >= max(_WORTH_IT[defects] * len(before), 2)
     note = (
         f"{'Chose' if wins else 'Tried'} {change}: it caught {after.sum()} of {len(after)} "

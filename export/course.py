@@ -27,7 +27,10 @@ _CLEARANCE = np.ones((17, 17), np.uint8)  # around a mask, since filters feel a 
 
 @dataclass(frozen=True)
 class Course:
-    """`good` has the shot behind each of the lesson's good scenes. `models` are "registration" or "material"."""
+    """`good` has the shot behind each of the lesson's good scenes. `models` are "registration" or "material".
+
+    `left_out` says why a good frame is not used. A `doubted` one is used, though it looks different all over.
+    """
 
     view: View
     models: dict[str, Model]
@@ -36,6 +39,7 @@ class Course:
     lesson: Lesson
     good: list[Shot]
     left_out: dict[Path, str]
+    doubted: tuple[Path, ...] = ()
 
     @property
     def has_good_frames(self) -> bool:
@@ -101,4 +105,6 @@ def _too_few(count: int, left_out: dict[Path, str], only_faulty: bool) -> str:
     if only_faulty:
         return "there are no good frames and too few masks; add a good/ folder, or masks in ground_truth/<kind>/"
     unusable = "".join(f" ({path.name} is unusable: {why})" for path, why in list(left_out.items())[:1])
-    return f"teaching needs at least {LEAST_FRAMES} good frames and found {count}{unusable}; add more, a few dozen if you can"
+    return (
+        f"teaching needs {LEAST_FRAMES} good frames or more and found {count}{unusable}; add some, a few dozen at best"
+    )

@@ -10,10 +10,12 @@ from export.dataset import Dataset
 
 
 def explain(plan: Plan, data: Dataset) -> tuple[str, ...]:
-    left_out = [
-        f"Left out {path.parent.name}/{path.name}: {why}." for path, why in sorted(plan.course.left_out.items())
-    ]
-    return (_subject(plan, data), *left_out, _detectors(plan), *plan.notes, *_limit(plan), *_caught(plan))
+    course = plan.course
+    odd = [f"Left out {path.parent.name}/{path.name}: {why}." for path, why in sorted(course.left_out.items())]
+    if course.doubted:
+        names = ", ".join(path.name for path in sorted(course.doubted))
+        odd.append(f"Kept {names} as another lot: unlike the others all over. Remove any that is not this product.")
+    return (_subject(plan, data), *odd, _detectors(plan), *plan.notes, *_limit(plan), *_caught(plan))
 
 
 def _subject(plan: Plan, data: Dataset) -> str:
@@ -26,18 +28,19 @@ def _subject(plan: Plan, data: Dataset) -> str:
     frames = [f"{len(course.good)} of {len(data.good)} good"] if data.good else []
     if data.faulty:
         frames.append(f"{len(course.lesson.faulty)} of {len(data.faulty)} faulty ({', '.join(data.kinds)})")
-    width, height = course.view.size
-    return f"Saw {seen}, in {' and '.join(frames)} {'colour' if course.view.colour else 'grey'} frames of {width}x{height}."
+    (width, height), colours = course.view.size, "colour" if course.view.colour else "grey"
+    return f"Saw {seen}, in {' and '.join(frames)} {colours} frames of {width}x{height}."
 
 
 def _detectors(plan: Plan) -> str:
     view, options = plan.course.view, plan.options
     width, height = view.working_size
     cost = board_ms(plan.names, width * height, options.board)
-    line = f"Runs {', '.join(plan.names)} at {width}x{height}: an estimated {cost:.0f} ms a frame on one core of a {options.board}."
+    names = ", ".join(plan.names)
+    line = f"Runs {names} at {width}x{height}: an estimated {cost:.0f} ms a frame on one core of a {options.board}."
     if cost > 1.01 * allowance_ms(options):
         return f"{line} That needs a longer budget_ms in unit.toml than the default."
-    if width < view.region.width:
+    if width < view.region.width and cost > 0.95 * allowance_ms(options):
         return f"{line} To see finer defects, give a smaller --region or a longer --budget-ms."
     return line
 

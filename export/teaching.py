@@ -1,7 +1,11 @@
 """From a folder of frames to a recipe: read, plan, and write the plan down."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
+
+import onnx  # noqa: F401  (so that a missing export extra is reported before any work)
+from msgspec import structs
 
 from edge.detectors import NAMES, load_detector
 from edge.errors import PickglassError
@@ -14,7 +18,7 @@ from export.options import Options
 from export.shots import choose_view, read_shots
 from export.trainers import trainer
 
-__all__ = ["Options", "teach"]
+__all__ = ["Options", "teach", "teach_again"]
 
 
 def teach(folder: Path, options: Options) -> Recipe:
@@ -22,6 +26,25 @@ def teach(folder: Path, options: Options) -> Recipe:
     _check(options, data)
     view = choose_view(data, options.detectors or BASE, options)
     return _recipe(make_plan(read_shots(data, view), view, options), data)
+
+
+def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
+    """The next revision of `old`. It keeps the old kinds of defect where the folder teaches none and they still fit."""
+    kinds = read_dataset(folder).kinds
+    new = teach(folder, replace(options, accept=options.accept or tuple(sorted({*old.manifest.accept} & {*kinds}))))
+    manifest, files = (
+        structs.replace(new.manifest, revision=old.manifest.revision, changes=old.manifest.changes),
+        new.files,
+    )
+    if "grader" in old.manifest.models and "grader" not in manifest.models:
+        if manifest.view == structs.replace(old.manifest.view, ignore=manifest.view.ignore):
+            models = manifest.models | {"grader": old.manifest.models["grader"]}
+            manifest = structs.replace(manifest, models=models, accept=old.manifest.accept)
+            files = {**files, **{name: blob for name, blob in old.files.items() if name.startswith("grader/")}}
+        else:
+            lost = "Defects are no longer named or accepted by kind: the view changed, so teach the kinds again."
+            manifest = structs.replace(manifest, teaching=(*manifest.teaching, lost))
+    return Recipe(manifest, files).revised("Taught again")
 
 
 def _check(options: Options, data: Dataset) -> None:

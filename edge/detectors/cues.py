@@ -1,17 +1,16 @@
 """The default detector: many cheap cues, each judged against what it reads on good frames.
 
-A cue is a map of how unusual each place is in one respect: its texture through a window of one shape, or a dark or
-bright spot of one size. The frame is as bad as its worst cue.
+A cue is a map of how unusual each place is in one respect: its texture through a window of one shape, its likeness
+to one kind of defect, or a dark or bright spot of one size. The worst cue counts most, and the others bear it out.
 """
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 
-from edge.evidence import HeatMap, Spot
+from edge.evidence import MAX_SPOTS, HeatMap, Spot
 from edge.graph import Graph
 from edge.images import Array, size_of
 from edge.manifest import Positive, Record
@@ -21,19 +20,19 @@ from edge.scene import Scene
 CELL = 4
 LEVELS = 4
 GRAPH = "cues.onnx"
+FAINTEST = 0.05  # readings below this are all alike
+_WORST_SHARE = 0.6
 _BLACK = 0.2  # added before the logarithm, as a share of the mean grey level, so that noise in shadows stays small
+_LOCATING_CUES = 5
 _LEVELS_8_BIT = np.arange(256, dtype=np.float32)
 
 
 class Cue(Record, frozen=True):
-    """A reading becomes the raw value (reading / typical) ** gain, which spreads alike for every cue."""
+    """A reading's surprise is gain * log(reading / typical), which spreads alike for every cue on good frames."""
 
     name: str
     typical: Positive
     gain: float
-
-    def raw(self, reading: Array) -> Array:
-        return (reading / np.float32(self.typical)) ** np.float32(self.gain)
 
 
 class Settings(Record, frozen=True):
@@ -44,43 +43,60 @@ class Detector:
     border_px = CELL
 
     def __init__(self, model: Model) -> None:
-        self._cues = model.read(Settings).cues
+        cues = model.read(Settings).cues
+        self._typical, self._gain = np.array([(cue.typical, cue.gain) for cue in cues], np.float32).T
         self._graph = Graph(model.files[GRAPH])
 
     def look(self, scene: Scene) -> "Readings":
-        return Readings(self._cues, self._graph(*planes(scene).values()), size_of(scene.grey))
+        maps = [heat[0, 0] for heat in self._graph(*planes(scene).values())]
+        peaks = np.maximum([heat.max() for heat in maps], FAINTEST)
+        surprises = self._gain * np.log(peaks / self._typical)
+        raws = np.exp(_WORST_SHARE * surprises + (1 - _WORST_SHARE) * surprises.mean())
+        return Readings(maps, peaks, raws, _WORST_SHARE * self._gain, size_of(scene.grey))
 
 
 @dataclass(frozen=True)
 class Readings:
-    """One map per cue. Most frames pass, so the maps are merged only when someone asks where."""
+    """One map per cue, whose peak has the raw value in `raws`; lower readings fall off by the cue's power.
 
-    cues: tuple[Cue, ...]
+    Most frames pass, so the maps are scaled only when someone asks where.
+    """
+
     maps: list[Array]
+    peaks: Array
+    raws: Array
+    powers: Array
     size: tuple[int, int]
-
-    @cached_property
-    def _peaks(self) -> list[float]:
-        return [(float(heat.max()) / cue.typical) ** cue.gain for cue, heat in zip(self.cues, self.maps, strict=True)]
 
     @property
     def peak(self) -> float:
-        return math.nan if math.isnan(sum(self._peaks)) else max(self._peaks)
+        return float(self.raws.max())
 
     def spots(self, level: float) -> list[Spot]:
-        return self._merged(level).spots(level)
+        """Many cues see each defect. The one that sees it best gives its box."""
+        worst = [index for index in np.argsort(-self.raws)[:_LOCATING_CUES] if self.raws[index] > np.float64(level)]
+        seen = [(spot, heat_map) for heat_map in map(self._heat_map, worst) for spot in heat_map.spots(level)]
+        kept: list[Spot] = []
+        for spot, heat_map in sorted(seen, key=lambda pair: -pair[0].raw):
+            if not any(_is_echo(spot, heat_map.step, stronger) for stronger in kept[:MAX_SPOTS]):
+                kept.append(spot)
+        return kept
 
     def picture(self, size: tuple[int, int]) -> Array:
-        return self._merged(0).picture(size)
+        return np.asarray(np.max([self._heat_map(index).picture(size) for index in range(len(self.maps))], axis=0))
 
-    def _merged(self, above: float) -> HeatMap:
-        columns, rows = self.size[0] // CELL, self.size[1] // CELL
-        merged = np.zeros((rows, columns), np.float32)
-        for cue, heat, peak in zip(self.cues, self.maps, self._peaks, strict=True):
-            if peak > above:
-                raw = cv2.resize(cue.raw(heat[0, 0]), (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
-                np.maximum(merged, raw, out=merged)
-        return HeatMap(merged, (0, 0, columns * CELL, rows * CELL))
+    def _heat_map(self, index: int) -> HeatMap:
+        heat = (np.maximum(self.maps[index], FAINTEST) / self.peaks[index]) ** self.powers[index] * self.raws[index]
+        return HeatMap(heat, (0, 0, *(side // CELL * CELL for side in self.size)))
+
+
+def _is_echo(spot: Spot, step: tuple[float, float], stronger: Spot) -> bool:
+    """Whether a spot reaches no further from a stronger one than its window does, which is about three steps."""
+    reach_x, reach_y = (3 * max(side, 2 * CELL) for side in step)
+    return (
+        stronger.x - reach_x <= spot.x <= stronger.x + stronger.width + reach_x - spot.width
+        and stronger.y - reach_y <= spot.y <= stronger.y + stronger.height + reach_y - spot.height
+    )
 
 
 def planes(scene: Scene) -> dict[str, Array]:

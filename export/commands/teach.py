@@ -11,10 +11,10 @@ import msgspec
 from edge.detectors import NAMES
 from edge.errors import PickglassError
 from edge.manifest import Box, Manifest, Polygon
-from edge.recipe import Recipe, load_recipe
+from edge.recipe import load_recipe
 from export.costs import SLOWDOWN
 from export.options import Options
-from export.teaching import teach
+from export.teaching import teach, teach_again
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,11 +39,9 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     if arguments.output.is_dir():
         raise PickglassError(f"{arguments.output} is a folder; give -o a file name, such as cloth.recipe")
-    old = load_recipe(arguments.like).manifest if arguments.like else None
-    recipe = teach(arguments.folder, _options(arguments, old))
-    if old:
-        history = msgspec.structs.replace(recipe.manifest, revision=old.revision, changes=old.changes)
-        recipe = Recipe(history, recipe.files).revised("Taught again")
+    old = load_recipe(arguments.like) if arguments.like else None
+    options = _options(arguments, old.manifest if old else None)
+    recipe = teach_again(arguments.folder, options, old) if old else teach(arguments.folder, options)
     recipe.save(arguments.output)
     print(*recipe.manifest.teaching, f"Wrote {arguments.output}", sep="\n")
     return 0
@@ -52,7 +50,7 @@ def main(arguments: Namespace) -> int:
 def _options(arguments: Namespace, old: Manifest | None) -> Options:
     options = Options(frames_per_second=arguments.fps, budget_ms=arguments.budget_ms, board=arguments.board)
     if old:
-        kept = {name: getattr(old, name) for name in ("subject", "accept", "camera", "mm_per_pixel")}
+        kept = {name: getattr(old, name) for name in ("subject", "camera", "mm_per_pixel")}
         options = replace(options, region=old.view.region, ignore=old.view.ignore, **kept)
     given: dict[str, Any] = {name: getattr(arguments, name) for name in ("subject", "region", "mm_per_pixel")}
     for name in ("detectors", "accept", "ignore"):

@@ -1,27 +1,38 @@
 """Teaches the `cues` detector. Everything is a mean or a covariance, so it takes a moment and repeats exactly."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 import cv2
 import numpy as np
 
-from edge.detectors.cues import CELL, GRAPH, Cue, Settings, planes
+from edge.detectors.cues import CELL, FAINTEST, GRAPH, Cue, Settings, planes
 from edge.graph import Graph
 from edge.images import Array
 from edge.recipe import Model
 from edge.scene import Scene
-from export.holdout import folds
+from export.holdout import folds, upper_spread
 from export.lesson import Lesson
-from export.trainers.cues_graph import SPOTS, Norm, add_cues, add_residual, add_texture, add_windows, finish, start
+from export.trainers.cues_graph import SPOTS, Norm, Shapes, add_cues, add_texture, add_windows, finish, start
+from export.trainers.cues_signatures import Signature, signatures
 from export.trainers.frames import require_size, spread
 
-COST_MS_PER_MEGAPIXEL = 12.0
+COST_MS_PER_MEGAPIXEL = 14.0
 
 _MOST_FRAMES = 48
 _SHRINKAGE = 0.4  # of each covariance towards its diagonal
-_PLACE_FLOOR = 0.3  # no place on a part is trusted to vary less than this share of the mean variance
-_USUAL_SPREAD = 0.12  # of a cue's log reading from frame to frame; what we assume until frames say otherwise
-_USUAL_WEIGHT = 6  # that assumption counts as this many frames
+_PLACE_FLOOR = 0.1  # no place on a part is trusted to vary less than this share of the mean variance
+# How far a cue's log reading wanders from frame to frame, until the frames say otherwise.
+_USUAL_WANDER = {
+    "texture_(8x8|16x16|5x40|40x5)": 0.16,
+    "texture_.*": 0.27,
+    "bright_.*": 0.45,
+    "whole_shade": 0.1,
+    "dark_spots_.*": 0.3,
+    ".*": 0.26,
+}
+_TRUST = 0.85  # the power of the measured wander; the usual one has the rest
+_COMMON_WANDER = 0.25
 
 Features = Mapping[str, Array]
 
@@ -29,74 +40,86 @@ Features = Mapping[str, Array]
 def train(lesson: Lesson) -> Model:
     require_size(lesson, "cues", 8 * CELL)
     shapes = {name: plane.shape for name, plane in planes(lesson.good[0]).items()}
-    good = _features(spread(lesson.good, _MOST_FRAMES), shapes)
+    graph, _ = start(shapes)
+    filters = Graph(finish(graph, {"texture": add_texture(graph, shapes)}))
+    good = [_features(filters, scene) for scene in spread(lesson.good, _MOST_FRAMES)]
+    mean = _mean(good, "texture", lesson.registered)
+    known = signatures(lesson, lambda scene: (_features(filters, scene)["texture"] - mean)[0])
     held_out = [
-        _readings(_fit([good[index] for index in fitted], lesson.registered), [good[index] for index in held])
+        _readings(_fit([good[index] for index in fitted], known, lesson.registered), [good[index] for index in held])
         for fitted, held in folds(len(good))
     ]
     graph, _ = start(shapes)
-    outputs = add_cues(graph, add_texture(graph, shapes), shapes, _fit(good, lesson.registered))
+    outputs = add_cues(graph, add_texture(graph, shapes), shapes, _fit(good, known, lesson.registered))
     cues = [_scaled(name, readings) for name, readings in zip(outputs, np.concatenate(held_out).T, strict=True)]
     return Model.of(Settings(tuple(cues)), {GRAPH: finish(graph, outputs)})
 
 
-def _features(scenes: Sequence[Scene], shapes: Mapping[str, tuple[int, ...]]) -> list[Features]:
-    graph, _ = start(shapes)
-    filters = Graph(finish(graph, {"texture": add_texture(graph, shapes)}))
-    features: list[Features] = []
-    for scene in scenes:
-        inputs = planes(scene)
-        kept = {name: inputs[name] for name in (*SPOTS, "weight", "shade")}
-        features.append({"texture": filters(*inputs.values())[0], **kept})
-    return features
+def _features(filters: Graph, scene: Scene) -> Features:
+    inputs = planes(scene)
+    return {"texture": filters(*inputs.values())[0], **{name: inputs[name] for name in (*SPOTS, "weight", "shade")}}
 
 
-def _fit(good: Sequence[Features], registered: bool) -> Norm:
-    mean: dict[str, Array] = {"shade": np.median([frame["shade"] for frame in good], axis=0)}
-    scale: dict[str, Array] = {}
+def _shapes(frame: Features) -> Shapes:
+    return {name: plane.shape for name, plane in frame.items()}
+
+
+def _mean(good: Sequence[Features], name: str, registered: bool) -> Array:
+    """At each place on a part; over all that is judged on a web."""
     if registered:
-        for name in ("texture", *SPOTS):
-            mean[name] = sum(frame[name] for frame in good) / np.float32(len(good))
-            variance = sum(np.square(frame[name] - mean[name]) for frame in good) / np.float32(len(good))
-            variance = np.stack([cv2.GaussianBlur(channel, (0, 0), 1.2) for channel in variance[0]])[None]
-            scale[name] = (variance + _PLACE_FLOOR * variance.mean(axis=(2, 3), keepdims=True) + 1e-6) ** -0.5
-    else:
-        total = sum(
-            frame["texture"][0].reshape(len(frame["texture"][0]), -1) @ frame["weight"].ravel() for frame in good
-        )
-        mean["texture"] = np.reshape(total / max(sum(frame["weight"].sum() for frame in good), 1), (1, -1, 1, 1))
-        mean |= dict.fromkeys(SPOTS, np.zeros(1))
-    return Norm(mean, scale, _whitening(good, Norm(mean, scale, {})))
+        return np.asarray(sum(frame[name] for frame in good) / np.float32(len(good)))
+    total = sum(np.tensordot(frame[name][0], frame["weight"][0, 0]) for frame in good)
+    return np.reshape(total / max(sum(frame["weight"].sum() for frame in good), 1), (1, -1, 1, 1))
 
 
-def _whitening(good: Sequence[Features], norm: Norm) -> dict[str, Array]:
-    graph, _ = start({name: good[0][name].shape for name in ("texture", "weight")})
-    windows = add_windows(graph, add_residual(graph, "texture", "texture", norm, "weight"), good[0]["weight"].shape[2:])
+def _fit(good: Sequence[Features], known: Mapping[str, Signature], registered: bool) -> Norm:
+    shade = np.median([frame["shade"] for frame in good], axis=0)
+    norm = Norm({"shade": shade, "texture": _mean(good, "texture", registered)})
+    graph, _ = start(_shapes(good[0]))
+    windows = add_windows(graph, "texture", _shapes(good[0]), norm)
     pool = Graph(finish(graph, windows))
-    frames = spread(good, 16)
-    covariances = 0.0
-    for frame in frames:
-        samples = [pooled[0].reshape(pooled.shape[1], -1) for pooled in pool(frame["texture"], frame["weight"])]
-        covariances += np.array([sample @ sample.T / (sample.shape[1] * len(frames)) for sample in samples], np.float64)
-    whitening = {}
-    for name, covariance in zip(windows, np.asarray(covariances), strict=True):
-        steadied = covariance + np.diag(_SHRINKAGE * covariance.diagonal() + 1e-7)
-        whitening[name] = np.linalg.inv(np.linalg.cholesky(steadied))
-    return whitening
+    if registered:
+        for name in SPOTS:
+            norm.mean[name] = _mean(good, name, registered)
+        spots = ([frame[name] - norm.mean[name] for name in SPOTS] for frame in good)
+        norm.scale.update(zip(SPOTS, _scales(spots), strict=True))
+        norm.scale.update(zip(windows, _scales(pool(*frame.values()) for frame in good), strict=True))
+    pooled = zip(*(pool(*frame.values()) for frame in spread(good, 12)), strict=True)
+    for name, maps in zip(windows, pooled, strict=True):
+        norm.whitening[name] = _whitening([each * norm.scale.get(name, 1) for each in maps])
+    for name, signature in known.items():
+        scale = norm.scale[signature.window].mean(axis=(0, 2, 3)) if registered else 1
+        direction = norm.whitening[signature.window] @ (signature.push * scale)
+        norm.signatures[name] = signature.window, direction / (np.linalg.norm(direction) + 1e-9)
+    return norm
+
+
+def _scales(residuals: Iterable[Sequence[Array]]) -> list[Array]:
+    """One over the deviation at each place, for each of a frame's maps. Blurred, since parts never sit quite alike."""
+    totals: list[Array] = []
+    count = 0
+    for maps in residuals:
+        totals = [total + each * each for total, each in zip(totals or [0] * len(maps), maps, strict=True)]
+        count += 1
+    variances = (np.stack([cv2.GaussianBlur(channel / count, (0, 0), 1) for channel in total[0]]) for total in totals)
+    return [(each + _PLACE_FLOOR * each.mean(axis=(1, 2), keepdims=True) + 1e-6)[None] ** -0.5 for each in variances]
+
+
+def _whitening(maps: Sequence[Array]) -> Array:
+    samples = [each[0].reshape(each.shape[1], -1) for each in maps]
+    covariance = np.mean([sample @ sample.T / sample.shape[1] for sample in samples], axis=0, dtype=np.float64)
+    return np.linalg.inv(np.linalg.cholesky(covariance + np.diag(_SHRINKAGE * covariance.diagonal() + 1e-7)))
 
 
 def _readings(norm: Norm, frames: Sequence[Features]) -> Array:
     """The peak of each cue on each frame, of shape (frames, cues)."""
-    shapes = {name: plane.shape for name, plane in frames[0].items()}
-    graph, _ = start(shapes)
-    judge = Graph(finish(graph, add_cues(graph, "texture", shapes, norm)))
+    graph, _ = start(_shapes(frames[0]))
+    judge = Graph(finish(graph, add_cues(graph, "texture", _shapes(frames[0]), norm)))
     return np.array([[heat.max() for heat in judge(*frame.values())] for frame in frames])
 
 
 def _scaled(name: str, readings: Array) -> Cue:
     """A cue that wanders on good frames gets a low gain, and so has little say."""
-    logs = np.log(np.maximum(readings, 0.05))
-    typical = np.median(logs)
-    excess = np.maximum(logs - typical, 0)
-    wander = np.sqrt((2 * np.sum(excess**2) + _USUAL_WEIGHT * _USUAL_SPREAD**2) / (len(logs) + _USUAL_WEIGHT))
-    return Cue(name, float(np.exp(typical)), float(_USUAL_SPREAD / wander))
+    usual = next(wander for pattern, wander in _USUAL_WANDER.items() if re.fullmatch(pattern, name))
+    typical, wander = upper_spread(np.log(np.maximum(readings, FAINTEST)), usual)
+    return Cue(name, float(np.exp(typical)), _COMMON_WANDER / (wander**_TRUST * usual ** (1 - _TRUST)))

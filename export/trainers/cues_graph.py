@@ -4,7 +4,7 @@ Teaching runs the two halves apart, so that it filters each frame only once. The
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,7 +16,7 @@ Values = dict[str, str]
 Shapes = Mapping[str, tuple[int, ...]]
 
 # (rows, columns) in cells: patches, threads, and bars along and across the web.
-WINDOWS = ((1, 1), (3, 3), (8, 8), (1, 10), (10, 1), (1, 40), (40, 1), (5, 40), (40, 5))
+WINDOWS = ((1, 1), (3, 3), (8, 8), (16, 16), (1, 10), (10, 1), (1, 40), (40, 1), (5, 40), (40, 5))
 SPOTS = tuple(f"spots_{level}" for level in range(1, LEVELS))
 
 _DESCRIPTIONS = {
@@ -31,11 +31,15 @@ _DESCRIPTIONS = {
 
 @dataclass(frozen=True)
 class Norm:
-    """What good frames read. For a part, `mean` and `scale` differ from place to place."""
+    """What good frames read, by the name of a plane or window. Only a part has a `scale`, from place to place.
 
-    mean: Mapping[str, Array]
-    scale: Mapping[str, Array]
-    whitening: Mapping[str, Array]
+    A signature is a window and a direction in its whitened texture: the way that one kind of defect pushes it.
+    """
+
+    mean: dict[str, Array]
+    scale: dict[str, Array] = field(default_factory=dict)
+    whitening: dict[str, Array] = field(default_factory=dict)
+    signatures: dict[str, tuple[str, Array]] = field(default_factory=dict)
 
 
 def start(shapes: Shapes) -> tuple[GraphBuilder, Values]:
@@ -68,48 +72,60 @@ def add_texture(graph: GraphBuilder, shapes: Shapes) -> str:
     return graph.op("Concat", *amplitudes, "tones", axis=1)
 
 
-def add_windows(graph: GraphBuilder, residual: str, cells: tuple[int, ...]) -> Values:
-    """The mean of the texture's residual in each window, at steps of about half the window."""
-    pooled = {(1, 1): residual}
-    for window in WINDOWS[1:]:
-        sides = [min(side, limit) for side, limit in zip(window, cells, strict=True)]
-        steps = [max((side + 1) // 2, 1) for side in sides]
-        # Padding centres each window on its step, so that the map covers the scene evenly.
-        before = [(side - step) // 2 for side, step in zip(sides, steps, strict=True)]
-        after = [
-            max((-(-limit // step) - 1) * step + side - limit - pad, 0)
-            for side, step, limit, pad in zip(sides, steps, cells, before, strict=True)
-        ]
-        pooled[window] = graph.op(
-            "AveragePool", residual, kernel_shape=sides, strides=steps, pads=before + after, count_include_pad=1
-        )
-    return {f"texture_{rows}x{columns}": value for (rows, columns), value in pooled.items()}
-
-
-def add_residual(graph: GraphBuilder, value: str, name: str, norm: Norm, weight: str) -> str:
-    if name in norm.scale:
-        weight = graph.op("Mul", weight, norm.scale[name])
-    return graph.op("Mul", graph.op("Sub", value, norm.mean[name]), weight)
+def add_windows(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> Values:
+    """The texture's mean departure from good frames in each window. Windows overlap by half or more."""
+    residual = graph.op("Mul", graph.op("Sub", texture, norm.mean["texture"]), "weight")
+    windows = {}
+    for rows, columns in WINDOWS:
+        name = f"texture_{rows}x{columns}"
+        sides, steps, before, after = zip(*map(_tiling, (rows, columns), shapes["weight"][2:]), strict=True)
+        windows[name] = residual
+        if sides != (1, 1):
+            windows[name] = graph.op(
+                "AveragePool", residual, kernel_shape=sides, strides=steps, pads=before + after, count_include_pad=1
+            )
+        if name in norm.scale:
+            windows[name] = graph.op("Mul", windows[name], norm.scale[name])
+    return windows
 
 
 def add_cues(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> Values:
     cues = {}
-    residual = add_residual(graph, texture, "texture", norm, "weight")
-    for name, pooled in add_windows(graph, residual, shapes["weight"][2:]).items():
+    windows = add_windows(graph, texture, shapes, norm)
+    for name, pooled in windows.items():
+        if name == "texture_1x1":  # too noisy for a distance; it serves a signature
+            continue
         white = graph.op("Conv", pooled, norm.whitening[name][..., None, None])
-        cues[name] = graph.op("Sqrt", graph.op("ReduceSum", graph.op("Mul", white, white), [1]))
+        squares = graph.op("Mul", white, white)
+        cues[name] = graph.op("Sqrt", graph.op("Conv", squares, np.ones((1, len(norm.whitening[name]), 1, 1))))
+    # A rough frame earns an allowance: in full for signatures, and half for spots, which the windows see less well.
+    judged = graph.op("Add", _mean(graph, "weight"), 1e-6)
+    for name, (window, direction) in norm.signatures.items():
+        along = graph.op("Conv", windows[window], (direction @ norm.whitening[window])[None, :, None, None])
+        along = graph.op("Sub", along, _mean(graph, along))
+        cues[name] = graph.op("Relu", graph.op("Div", along, _roughness(graph, along, judged, 0.1)))
     for name in SPOTS:
-        weight = _resized(graph, "weight", shapes[name], "nearest")
-        spots = add_residual(graph, name, name, norm, weight)
-        # A rough frame earns some allowance, but only half: roughness may itself be the fault.
-        roughness = graph.op("Div", _mean(graph, graph.op("Abs", spots)), graph.op("Add", _mean(graph, weight), 1e-6))
-        spots = graph.op("Div", spots, graph.op("Sqrt", graph.op("Add", roughness, 1e-3)))
-        for polarity, value in (("dark", graph.op("Neg", spots)), ("bright", spots)):
-            if shapes[name][2] > shapes["weight"][2]:
-                value = graph.op("MaxPool", value, kernel_shape=[2, 2], strides=[2, 2])
-            cues[f"{polarity}_{name}"] = graph.op("Relu", value)
+        spots = name
+        if name in norm.scale:
+            spots = graph.op("Mul", graph.op("Sub", spots, norm.mean[name]), norm.scale[name])
+        spots = graph.op("Mul", spots, _resized(graph, "weight", shapes[name], "nearest"))
+        spots = graph.op("Div", spots, graph.op("Sqrt", _roughness(graph, spots, judged, 1e-3)))
+        cues[f"dark_{name}"] = graph.op("Relu", graph.op("Neg", spots))
+        cues[f"bright_{name}"] = graph.op("Relu", spots)
     cues["whole_shade"] = graph.op("Exp", graph.op("Abs", graph.op("Sub", "shade", norm.mean["shade"])))
     return cues
+
+
+def _tiling(side: int, cells: int) -> tuple[int, int, int, int]:
+    """Side, step and the two paddings that centre each window on its step, so that the map covers the scene evenly."""
+    side = min(side, cells)
+    step = (side + 2) // 4 if side >= 10 else (side + 1) // 2
+    before = (side - step) // 2
+    return side, step, before, (cells - 1) // step * step + side - cells - before
+
+
+def _roughness(graph: GraphBuilder, value: str, judged: str, floor: float) -> str:
+    return graph.op("Add", graph.op("Div", _mean(graph, graph.op("Abs", value)), judged), floor)
 
 
 def _mean(graph: GraphBuilder, value: str) -> str:

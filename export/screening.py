@@ -1,0 +1,47 @@
+"""Finds the teaching frames that are not really good."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from edge.detectors import load_detector
+from edge.manifest import View
+from export.audition import audition
+from export.calibration import oddness
+from export.course import Course, prepare_course
+from export.options import Options
+from export.shots import Shot
+from export.trainers import trainer
+
+_FOREIGN = 3.0  # a frame that differs all over is another lot up to this oddness, and another product past it
+
+
+def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Course:
+    """The course without good frames that hold a defect or show something else: the worst tenth at most."""
+    course = prepare_course(shots, view, options)
+    scenes = course.lesson.good
+    if not course.has_good_frames or len(scenes) < 4:
+        return course
+    lesson = replace(course.lesson, faulty=())
+    odd = oddness(audition("cues", lesson, []))
+    suspects = [int(index) for index in (-odd).argsort()[: max(len(scenes) // 10, 1)] if odd[index] > 1]
+    if not suspects:
+        return course
+    others = [scene for index, scene in enumerate(scenes) if index not in suspects]
+    detector = load_detector("cues", trainer("cues").train(replace(lesson, good=others)))
+    left_out: dict[Path, str] = {}
+    doubted = []
+    for index in suspects:
+        scene, path = scenes[index], course.good[index].sample.path
+        evidence = detector.look(scene)
+        spot = max(evidence.spots(evidence.peak / 2), key=lambda spot: spot.raw)
+        if spot.width * spot.height < 0.6 * scene.grey.size:
+            x, y = scene.to_frame @ (spot.x + spot.width / 2, spot.y + spot.height / 2, 1)
+            left_out[path] = f"it seems to hold a defect near {x:.0f},{y:.0f}"
+        elif odd[index] > _FOREIGN:
+            left_out[path] = "it is unlike the others all over"
+        else:
+            doubted.append(path)
+    if left_out:
+        course = prepare_course([shot for shot in shots if shot.sample.path not in left_out], view, options)
+    return replace(course, left_out=course.left_out | left_out, doubted=tuple(doubted))

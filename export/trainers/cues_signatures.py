@@ -1,0 +1,68 @@
+"""Which way a kind of defect pushes this material's texture.
+
+A window's distance from good texture looks in 32 directions at once. Looking in one known direction sees much
+fainter defects, so `cues` learns the directions of three painted ones, and of each kind that the user marked.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from edge.detectors.cues import CELL
+from edge.images import Array
+from edge.scene import Scene
+from export.lesson import Example, Lesson
+from export.trainers.frames import spread
+
+_MOST_KINDS = 6
+_EVERY = np.s_[10::23]  # a step that drifts through the cells
+_PROBES = {
+    "dark_speck": ("texture_1x1", (_EVERY, _EVERY), 2.0),
+    "dark_row": ("texture_1x10", (_EVERY, slice(None)), 1.0),
+    "dark_column": ("texture_10x1", (slice(None), _EVERY), 1.0),
+}
+
+Residual = Callable[[Scene], Array]  # a scene's texture less that of good frames: (channels, rows, columns)
+
+
+@dataclass(frozen=True)
+class Signature:
+    window: str
+    push: Array
+
+
+def signatures(lesson: Lesson, residual: Residual) -> dict[str, Signature]:
+    found = {}
+    for name, (window, places, sigma) in _PROBES.items():
+        probes = [_probe(scene, places, sigma) for scene in spread(lesson.good, 3)]
+        found[name] = Signature(window, _push(probes, residual))
+    marked = [example for example in lesson.faulty if example.mask is not None and example.kind not in lesson.accept]
+    for index, (kind, _) in enumerate(Counter(example.kind for example in marked).most_common(_MOST_KINDS)):
+        examples = spread([example for example in marked if example.kind == kind], 40)
+        found[f"like_kind_{index}"] = Signature("texture_3x3", _push(examples, residual))
+    return found
+
+
+def _probe(scene: Scene, places: tuple[slice, slice], sigma: float) -> Example:
+    marks = np.zeros(scene.grey.shape, np.float32)
+    marks[places] = 1
+    depth = cv2.GaussianBlur(marks, (0, 0), sigma)
+    depth /= depth.max()
+    image = (scene.image * (1 - 0.35 * (depth if scene.image.ndim == 2 else depth[..., None]))).astype(np.uint8)
+    return Example(replace(scene, image=image), "probe", (depth > 0.5).astype(np.uint8) * np.uint8(255))
+
+
+def _push(examples: Sequence[Example], residual: Residual) -> Array:
+    """Each example counts alike, however large its defect."""
+    pushes = []
+    for example in examples:
+        assert example.mask is not None
+        texture, valid = residual(example.scene), example.scene.valid
+        rows, columns = texture.shape[1:]
+        mask = example.mask if valid is None else example.mask & valid
+        cover = mask[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL).mean(axis=(1, 3)) ** 2
+        pushes.append(np.tensordot(texture, cover) / max(cover.sum(), 1))
+    return np.asarray(np.mean(pushes, axis=0))
