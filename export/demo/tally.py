@@ -22,16 +22,16 @@ _STRIP_PX, _STRIPS = 136, 8
 
 @dataclass(frozen=True)
 class Sighting:
-    """A planted flaw's box in one frame, and the defects that the unit found in that frame."""
+    """A planted flaw's box in one frame, and the unit's verdict on that frame."""
 
     frame: int
     exposed_at: float
     box: Flaw
-    defects: tuple[Defect, ...]
+    verdict: Verdict
 
     @property
     def caught(self) -> bool:
-        return any(_overlap(defect, self.box) for defect in self.defects)
+        return any(_overlap(defect, self.box) for defect in self.verdict.defects)
 
     @property
     def is_whole(self) -> bool:
@@ -71,11 +71,15 @@ def _planted(camera: SimulatedCamera, by_frame: dict[int, Outcome]) -> list[Sigh
     sightings: dict[Flaw, list[Sighting]] = {}
     for frame in range(last + 1):
         exposed_at = by_frame[last].at - (last - frame) / FPS
-        defects = tuple(finding.defect for finding in by_frame[frame].findings) if frame in by_frame else ()
+        verdict = _verdict(by_frame[frame]) if frame in by_frame else Verdict.unjudged(Reason.DROPPED)
         for flaw, box in camera.flaws(frame).items():
-            sightings.setdefault(flaw, []).append(Sighting(frame, exposed_at, box, defects))
+            sightings.setdefault(flaw, []).append(Sighting(frame, exposed_at, box, verdict))
     best = (max(seen, key=lambda one: (one.caught, one.is_whole)) for seen in sightings.values())
     return [sighting for sighting in best if sighting.caught or sighting.is_whole]
+
+
+def _verdict(outcome: Outcome) -> Verdict:
+    return Verdict(outcome.reason, outcome.score, defects=tuple(finding.defect for finding in outcome.findings))
 
 
 def gate_was_on(trace: Sequence[Edge], moment: float) -> bool:
@@ -83,7 +87,7 @@ def gate_was_on(trace: Sequence[Edge], moment: float) -> bool:
 
 
 def contact_sheet(camera: SimulatedCamera, planted: Sequence[Sighting]) -> Array:
-    """A strip of the frame around each flaw, one column per kind. A green edge shows a miss."""
+    """A strip of the frame around each flaw, one column per kind. A green edge shows a frame that passed."""
     columns = [[_strip(camera, seen) for seen in planted if seen.box.kind == kind][:_STRIPS] for kind in KINDS]
     rows = max(*map(len, columns), 1)
     blank = np.full((_STRIP_PX, SIZE[0], 3), 255, np.uint8)
@@ -93,10 +97,9 @@ def contact_sheet(camera: SimulatedCamera, planted: Sequence[Sighting]) -> Array
 
 def _strip(camera: SimulatedCamera, seen: Sighting) -> Array:
     top = min(max(seen.box.y + (seen.box.height - _STRIP_PX) // 2, 0), SIZE[1] - _STRIP_PX)
-    defects = tuple(replace(defect, y=defect.y - top) for defect in seen.defects)
+    defects = tuple(replace(defect, y=defect.y - top) for defect in seen.verdict.defects)
     shown = tuple(defect for defect in defects if -defect.height < defect.y < _STRIP_PX)
-    verdict = Verdict(Reason.DEFECT if seen.caught else None, 0, defects=shown)
-    return draw_verdict(camera.picture(seen.frame)[top : top + _STRIP_PX], verdict)
+    return draw_verdict(camera.picture(seen.frame)[top : top + _STRIP_PX], replace(seen.verdict, defects=shown))
 
 
 def _spaced(strip: Array) -> Array:
