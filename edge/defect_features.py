@@ -60,8 +60,9 @@ def describe(scene: Scene, spot: Spot) -> list[float]:
 
     low, ground, high = _levels(grey, surround if cv2.countNonZero(surround) else None, (0.25, 0.5, 0.75))
     darkest, brightest = _levels(grey, box, (0.02, 0.98))
-    bright = brightest - ground > ground - darkest
     histogram = _histogram(grey, box)
+    away = LOG_LEVELS - LOG_LEVELS[ground]
+    bright = histogram @ (away * np.abs(away)) > 0  # the side on which most of the box's contrast lies
     histogram[ground] += histogram.sum() / 4  # a tight box holds no background of its own
     threshold = optimal_threshold(histogram, (ground + (brightest if bright else darkest)) / 2)
     defect = cv2.threshold(grey, threshold, 255, cv2.THRESH_BINARY if bright else cv2.THRESH_BINARY_INV)[1] & box
