@@ -97,7 +97,7 @@ install_unit() {
     "$release/bin/python" -I -m edge.board.settings "$config"
     install_files
     sync
-    # The old release stops itself, with the outputs-off hook that knows its pins.
+    # A running unit must not see its code change, or go.
     if is_booted && systemctl --quiet is-active pickglass.service; then systemctl stop pickglass.service; fi
     trap - EXIT
     ln -sfT "$release" "$home/current"

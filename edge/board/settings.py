@@ -2,18 +2,20 @@
 
 import re
 import sys
+import tomllib
 from pathlib import Path
 from string import Template
 
 from edge.board import BOOT, CONFIG, DATA, SHIPPED
 from edge.config import Config
-from edge.config_file import load_config
+from edge.config_file import load_config, parse_config
 from edge.errors import PickglassError
 from edge.files import replacing
 
 FIRMWARE = BOOT / "pickglass.txt"
 MODULES = Path("/etc/modprobe.d/pickglass.conf")
 REBOOT_FLAG = Path("/run/reboot-required")
+_SEEN_BY_SERVICE = ("/boot", "/dev", "/etc", "/media", "/mnt", "/opt", "/srv", "/usr", "/var")
 _INCLUDE = b"include pickglass.txt"
 
 
@@ -28,18 +30,24 @@ def firmware_files(config: Config, config_txt: bytes) -> dict[Path, bytes]:
 
 def settings_files(path: Path) -> dict[Path, bytes]:
     """unit.toml, and the files that it names by a relative path, by their places on the board."""
-    config, folder = load_config(path), path.absolute().parent
-    if config.data not in (DATA, folder / Config().data):
-        raise PickglassError(f'{path}: the service can write only in {DATA}; set data = "{DATA}"')
+    load_config(path)
     files = {CONFIG: path.read_bytes()}
+    config = parse_config(tomllib.loads(files[CONFIG].decode("utf-8-sig")), CONFIG.parent)  # as the board will
+    if config.data not in (DATA, CONFIG.parent / Config().data):
+        raise PickglassError(f'{path}: the service can write only in {DATA}; set data = "{DATA}"')
+    if config.pins.trace and not config.pins.trace.is_relative_to(DATA):
+        raise PickglassError(f"{path}: the service can write only in {DATA}; remove pins.trace, or put it there")
     mqtt = (config.mqtt.ca_file, config.mqtt.cert_file, config.mqtt.key_file) if config.mqtt else ()
     for named in filter(None, (config.recipe, config.camera.path, *mqtt)):
-        if not named.is_relative_to(folder) or str(named).encode() in files[CONFIG]:
-            continue  # a full path is one on the board
-        if ".." in named.relative_to(folder).parts or not named.exists():
-            raise PickglassError(f"{path} names {named}, which is not in its folder; put it beside {path.name}")
-        for file in filter(Path.is_file, [named, *named.rglob("*")]):
-            files[CONFIG.parent / file.relative_to(folder)] = file.read_bytes()
+        cure = f"put it beside {path.name}, and name it by a relative path"
+        if ".." in named.parts or not any(map(named.is_relative_to, _SEEN_BY_SERVICE)):
+            raise PickglassError(f"{path}: the service could not reach {named.name}; {cure}")
+        if named.is_relative_to(CONFIG.parent):
+            source = path.parent / named.relative_to(CONFIG.parent)
+            if not source.exists():
+                raise PickglassError(f"{path} names {source}, which is missing; {cure}")
+            for file in filter(Path.is_file, [source, *source.rglob("*")]):
+                files[named / file.relative_to(source)] = file.read_bytes()
     return files
 
 

@@ -1,9 +1,10 @@
 """Check the board, the wiring, the camera and the recipe. Each failure comes with its cure."""
 
-import contextlib
+import os
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge.board import CONFIG
@@ -39,7 +40,7 @@ def main(options: Namespace) -> int:
     if options.pulse_outputs and patient.status:
         raise PickglassError("the running unit holds the outputs; stop it with `sudo systemctl stop pickglass`")
     failed = set()
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # lgpio makes a FIFO wherever it is
+    with _in_scratch_folder():
         for topic, check in CHECKS.items():
             for result in _results(check, patient):
                 cause, _, cure = result.text.partition("; ")
@@ -61,3 +62,16 @@ def _results(check: Check, patient: Patient) -> Iterator[Result]:
         yield Result("FAIL", str(error))
     except OSError as error:
         yield Result("FAIL", f"cannot read {error.filename}: {error.strerror}; run doctor as the unit's user")
+
+
+@contextmanager
+def _in_scratch_folder() -> Iterator[None]:
+    """lgpio makes a FIFO in the working directory."""
+    before = Path.cwd()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        try:
+            yield
+        finally:
+            with suppress(PermissionError):  # the unit's user may not enter the home that it was started in
+                os.chdir(before)

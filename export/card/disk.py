@@ -56,7 +56,8 @@ class Disk:
         self._copy("if=card.img", "of=root.img", f"skip={self._root_start}", f"count={root_bytes}")
         os.truncate(self._root, root_bytes)
         os.truncate(self._card, self._root_start)
-        self._run("e2fsck", "-fp", "root.img", failure=f"the root partition of {base} is unsound ({{}}); {CURE}")
+        unsound = f"the root partition of {base} is unsound ({{}}); {CURE}"
+        run("e2fsck", "-fp", "root.img", cwd=scratch, fine=(0, 1), failure=unsound)  # 1: trifles were put right
 
     def read_boot(self, name: str) -> bytes:
         self._mcopy(f"::{name}", "boot-file", failure=f"{self.base} has no {name} on its boot partition; {CURE}")
@@ -105,18 +106,16 @@ class Disk:
             text=f",{root_bytes // SECTOR}\n",
             failure=f"cannot write the partition table ({{}}); {_NO_SPACE}",
         )
-        self._card.chmod(0o600)  # it holds the Wi-Fi key and the password hashes
         self._card.replace(output)
 
     def _unpack(self) -> None:
-        packed = self.base.suffix.lower() == ".xz"
-        (self._scratch / "card.img.xz").symlink_to(self.base.resolve())
         failure = f"cannot unpack {self.base} ({{}}); download it again, and {_NO_SPACE}"
-        if packed:
+        if self.base.suffix.lower() == ".xz":
+            (self._scratch / "card.img.xz").symlink_to(self.base.resolve())
             self._run("xz", "--decompress", "--keep", "--force", "--threads=0", "card.img.xz", failure=failure)
         else:
-            self._run("cp", "--dereference", "--sparse=always", "card.img.xz", "card.img", failure=failure)
-        self._card.chmod(0o600)
+            self._run("cp", "--sparse=always", str(self.base.resolve()), "card.img", failure=failure)
+        self._card.chmod(0o600)  # it will hold the Wi-Fi key and the password hashes
 
     def _layout(self) -> tuple[int, int, int]:
         """Where the boot and root partitions start, and the root's length, in bytes."""

@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from edge.errors import PickglassError
@@ -31,6 +31,7 @@ def run(
     cwd: Path | None = None,
     text: str = "",
     environment: Mapping[str, str] | None = None,
+    fine: Container[int] = (0,),
 ) -> str:
     """Feed `text` to a program and return its output. `failure` is the error's line, with {} for the complaint."""
     result = subprocess.run(
@@ -42,7 +43,7 @@ def run(
         encoding="utf-8",
         errors="replace",
     )
-    if result.returncode:
+    if result.returncode not in fine:
         unmet = [line for line in result.stdout.splitlines() if "Depends:" in line]  # apt explains itself here
         complaint = unmet[:3] or (result.stderr.strip() or result.stdout.strip()).splitlines()[-2:]
         raise PickglassError(failure.replace("{}", " ".join(" ".join(complaint).split())))

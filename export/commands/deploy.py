@@ -28,7 +28,8 @@ def main(options: Namespace) -> int:
     words = [f"--config={options.config}"] if options.config else []
     if options.rollback:
         return _receive(options, [*words, "--rollback"], b"")
-    content = load_recipe(options.recipe).to_bytes()
+    load_recipe(options.recipe)
+    content = options.recipe.read_bytes()
     words += [f"--name={options.name or options.recipe.stem}", f"--sha256={hashlib.sha256(content).hexdigest()}"]
     return _receive(options, words, content)
 

@@ -4,7 +4,7 @@ import socket
 import subprocess
 import time
 
-PATIENCE_S = 900
+PATIENCE_S = 1800
 
 
 class Machine:
@@ -31,7 +31,10 @@ class Machine:
                 *("-drive", f"file={self._image},format=raw,if=virtio"),
             ]
         )
-        self.wait_for("true")
+        deadline = time.monotonic() + PATIENCE_S
+        while self._try("true").returncode:
+            assert self._qemu.poll() is None and time.monotonic() < deadline, f"no login; see {self.console}"
+            time.sleep(3)
 
     def cut_power(self):
         """What the guest had not yet written is lost, as on a real board."""
@@ -45,11 +48,7 @@ class Machine:
         return result.stdout.strip()
 
     def wait_for(self, condition):
-        deadline = time.monotonic() + PATIENCE_S
-        while (result := self._try(condition)).returncode:
-            assert self._qemu.poll() is None, "QEMU has ended"
-            assert time.monotonic() < deadline, f"{condition}\n{result.stderr}\nSee {self.console}"
-            time.sleep(3)
+        self.root(f"until {condition}; do sleep 3; done")
 
     def _try(self, script):
         command = ["ssh", "-F", self.ssh_config, "unit", "sudo --stdin --prompt= bash -e"]

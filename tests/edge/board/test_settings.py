@@ -73,7 +73,9 @@ def test_config_txt_gains_one_line_for_all_boards_once(stock):
 
 
 def test_files_named_by_a_relative_path_go_along(tmp_path):
-    text = 'recipe = "a.recipe"\ncamera = { kind = "folder", path = "frames" }\nmqtt = { host = "b", ca_file = "/ca" }'
+    text = (
+        'recipe = "a.recipe"\ncamera = { kind = "folder", path = "frames" }\nmqtt = { host = "b", ca_file = "/etc/ca" }'
+    )
     write_tree(tmp_path, {"line 3.toml": text, "a.recipe": "a", "frames/1.png": "1", "other": ""})
     assert settings_files(tmp_path / "line 3.toml") == {
         CONFIG: text.encode(),
@@ -84,7 +86,13 @@ def test_files_named_by_a_relative_path_go_along(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [('data = "/home/pi"', "write only in"), ('recipe = "no"', "beside"), ('recipe = "../a"', "beside")],
+    [
+        ('data = "/home/pi"', "write only in"),
+        ('recipe = "no"', "beside"),
+        ('recipe = "../a"', "beside"),
+        ('recipe = "/home/me/a"', "relative path"),
+        ('pins.trace = "a"', "pins.trace"),
+    ],
 )
 def test_settings_that_cannot_work_on_a_board_are_refused(tmp_path, text, words):
     write_tree(tmp_path, {"unit/unit.toml": text, "a": ""})
