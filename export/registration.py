@@ -136,5 +136,5 @@ def _settings(fit: _Fit, halvings: int, image: Array) -> Settings:
     # Low enough for a part that has lost half of itself, and for the less regular good ones.
     least_match = float(min(0.45 * np.median(fit.matches), 0.6 * np.quantile(fit.matches, 0.1, method="higher")))
     contrast = float(np.median([contrast_of(details(fit.greys[index])) for index in fit.usual]))
-    cost_ms = 0.1 + 7e-7 * image.size + len(search_angles(turn)) * (0.006 + 5e-7 * fit.template.size)
+    cost_ms = 0.1 + 8e-7 * image.size + len(search_angles(turn)) * (0.006 + 7e-7 * fit.template.size)
     return Settings(halvings, fit.pivot, reach, turn, least_match, contrast, round(cost_ms, 2))

@@ -15,7 +15,7 @@ from edge.scene import Scene
 from export.frangi_graphs import References, deviation_graph, difference_graph, neighbour_graph
 from export.lesson import Lesson
 
-COST_MS_PER_MEGAPIXEL = 35.0
+COST_MS_PER_MEGAPIXEL = 45.0
 
 # On the third level this is close to the paper's scale, a sigma of 3 pixels.
 SETTINGS = Settings(sigma=0.7, beta=1.5, c=25, levels=3)
