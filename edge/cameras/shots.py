@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from edge.cameras.camera import Camera, EndOfInput, Frame, wait_until
 from edge.config import Config
 from edge.errors import PickglassError
-from edge.line.capture import Changes
+from edge.line.changes import Changes
 from edge.line.logic.inputs import TriggerInput
 from edge.line.pins import Pins
 

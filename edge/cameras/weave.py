@@ -103,7 +103,8 @@ def _yarns(random: np.random.Generator, across: Array, along: Array, level: floa
     over = np.outer(1 - 2 * (yarn % 2), np.sin(np.pi * along)).astype(np.float32)
     fibres = 1 + 0.045 * _noise(random, roundness.shape, (1, 3))
     height = roundness * (0.7 + 0.3 * over) * shade[yarn] * fibres
-    return cv2.convertScaleAbs(height, alpha=level - _GAP_LEVEL, beta=_GAP_LEVEL)
+    levels: Array = cv2.convertScaleAbs(height, alpha=level - _GAP_LEVEL, beta=_GAP_LEVEL)
+    return levels
 
 
 def _drift(random: np.random.Generator, width: int) -> Array:

@@ -121,10 +121,10 @@ def test_a_silent_camera_times_out_closes_and_opens_again():
     for _ in range(2):
         camera = open_camera(CameraConfig(size=SIZE))
         assert camera.read(2)
-        picamera = camera._camera
+        picamera, held = camera._camera, []  # libcamera crashes if a request is freed under it
         with suppress(TimeoutError):
             while True:  # with all its buffers held it says no more, as after a cable fault
-                picamera.capture_request(wait=0.5)
+                held.append(picamera.capture_request(wait=0.5))
         assert [camera.read(0.2) for _ in range(2)] == [None, None]
         camera.close()
         assert not picamera.is_open
