@@ -69,7 +69,7 @@ class Catalogue:
     def __init__(self, data: Path, store: RecipeStore, marks: Marks) -> None:
         self._folder = data / "teaching"
         self._store, self._marks = store, marks
-        self.manifest = lru_cache(maxsize=16)(self._read_manifest)
+        self._read_manifest = lru_cache(maxsize=16)(lambda digest: store.load(store.find(digest=digest)).manifest)
 
     def names(self) -> list[str]:
         planned = {_read_plan(path).name for path in self._folder.glob(f"*/{_PLAN_FILE}")}
@@ -91,9 +91,9 @@ class Catalogue:
         self._store.remove(product.name)
         shutil.rmtree(product.folder, ignore_errors=True)
 
-    def _read_manifest(self, digest: str) -> Manifest | None:
+    def manifest(self, digest: str) -> Manifest | None:
         try:
-            return self._store.load(self._store.find(digest=digest)).manifest
+            return self._read_manifest(digest)
         except PickglassError:
             return None
 

@@ -12,6 +12,7 @@ from edge.panel.app import create_app
 from edge.panel.guard import is_loopback
 from edge.panel.panel import Panel
 from edge.panel.passwords import read_hashes
+from edge.panel.rendering import compile_templates
 
 MAX_CONNECTIONS = 256
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
@@ -20,6 +21,7 @@ _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 def serve(config: Config, unit: UnitClient) -> None:
     """Blocks until SIGTERM. Setting the first password, or removing the last, moves the panel to its other address."""
     _return_freed_memory()
+    compile_templates()
     panel = Panel(config, unit)
     settings = uvicorn.Config(
         create_app(panel),

@@ -16,6 +16,12 @@ def render_part(template: str, macro: str, *values: Any) -> str:
     return str(getattr(_TEMPLATES.get_template(template).module, macro)(*values)).strip()
 
 
+def compile_templates() -> None:
+    """Ahead of the first visitor, who would otherwise wait several times as long as the page takes."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+
+
 def link(path: str, fields: Mapping[str, Any] | None = None, **changes: Any) -> str:
     query = urlencode({key: value for key, value in {**(fields or {}), **changes}.items() if value not in (None, "")})
     return f"{path}?{query}" if query else path

@@ -104,6 +104,8 @@ class Watch:
 
     def _measure(self) -> Aids | None:
         status = self._unit.status()
-        if status.newest_frame and (frame := self._unit.frame(status.newest_frame)) is not None:
+        if any(fault.kind == "camera" for fault in status.faults):
+            self._aids = None  # nobody should focus on an old picture
+        elif status.newest_frame and (frame := self._unit.frame(status.newest_frame)) is not None:
             self._aids = measure(frame, self._catalogue.manifest(status.recipe.digest) if status.recipe else None)
         return self._aids

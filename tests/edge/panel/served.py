@@ -43,7 +43,7 @@ class Client(httpx2.Client):
 class ServedUnit(LiveUnit):
     def __init__(self, folder, settings):
         port = free_port()
-        super().__init__(folder, settings | {"panel": {"host": HOST, "port": port}})
+        super().__init__(folder, settings | {"panel": {"host": HOST, "port": port} | settings.get("panel", {})})
         self.url = f"http://{HOST}:{port}"
         self.http = Client(self.url)
         try:

@@ -1,7 +1,8 @@
-"""Who gets in. These tests need no running unit: what is refused never reaches it."""
+"""Who gets in. Most of these tests need no running unit: what is refused never reaches it."""
 
 import io
 import shutil
+import socket
 import sys
 
 import pytest
@@ -17,6 +18,7 @@ from edge.panel.app import ROUTES, create_app
 from edge.panel.panel import Panel
 from edge.panel.passwords import FILE_NAME, hash_password, matches, read_hashes, set_password
 from edge.panel.process import address
+from tests.edge.line.live import wait_for
 from tests.edge.panel.served import PASSWORDS, set_passwords
 
 EVERY_ROUTE = [(min(route.methods), route.path.replace("{id:int}", "1")) for route in ROUTES]
@@ -118,6 +120,19 @@ def test_the_wanted_address_applies_only_with_a_sound_password_file(tmp_path, pa
     assert address(config) == ("0.0.0.0", 8080)
     (tmp_path / FILE_NAME).write_text("{")
     assert address(config) == ("127.0.0.1", 8080)
+
+
+def test_a_running_panel_leaves_loopback_once_it_has_a_password(start, password_file):
+    unit = start(panel={"host": "0.0.0.0"})
+
+    def listens_on_every_address():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.2", unit.config.panel.port)) == 0
+
+    assert not listens_on_every_address()
+    shutil.copy(password_file, unit.config.data)
+    wait_for(listens_on_every_address)
+    assert unit.http.get("/live/poll").status_code == 401
 
 
 @pytest.mark.parametrize("content", ["", "[]", '{"hashes": {}}', '{"hashes": {"engineer": "x"}}'])
