@@ -60,8 +60,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
         raise PickglassError(
-            f"the panel cannot listen on {host}:{port} ({error.strerror}); change host or port under [panel]"
+            f"the panel cannot listen on {host}:{port} ({cause}); change host or port under [panel]"
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small answer waits 40 ms for an ACK
     return listener
