@@ -32,10 +32,10 @@ def sharpness(grey: Array) -> float:
 
 def check_exposure(frame: Array, taught: Picture) -> None:
     levels = sample(frame)
-    darkest, brightest, _, _ = cv2.minMaxLoc(levels)
-    if brightest <= min(8, taught.brightness / 4):
+    if levels.max() <= min(8, taught.brightness / 4):
         raise CannotJudge(Reason.BLACK)
-    if darkest >= 250 or (np.count_nonzero(levels >= 254) > 0.9 * levels.size and taught.brightness < 220):
+    # A part on a white ground is mostly white anyway; with no part there, it is absent rather than saturated.
+    if taught.brightness < 200 and np.count_nonzero(levels >= 250) > 0.9 * levels.size:
         raise CannotJudge(Reason.SATURATED)
 
 

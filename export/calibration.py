@@ -18,7 +18,7 @@ from export.trainers import trainer
 
 # The spread of a peak's square root, as a share of its median, and how many frames that assumption is worth.
 # `cues` scales itself, and spreads much alike on every material; of the others we know little.
-_USUAL_SPREAD = {"cues": (0.085, 60)}
+_USUAL_SPREAD = {"cues": (0.092, 150), "frangi": (0.4, 30)}
 _UNKNOWN_SPREAD = (0.06, 6)
 _CAP = 2.0  # spreads; one dirty teaching frame must not lift the limit for good
 _GUMBEL_SCALE = 0.62  # the scale of a Gumbel distribution whose upper half has a root mean square of 1
@@ -87,5 +87,5 @@ def oddness(screening: Audition) -> Array:
 
 def _tail(steps: Array, rate: float) -> float:
     """The step that a share `rate` of good frames is expected to exceed."""
-    median, spread = upper_spread(steps, 1.0, 30, _CAP)
+    median, spread = upper_spread(steps, 1.0, 150, _CAP)
     return max(median, 0) + spread * _GUMBEL_SCALE * (math.log(math.log(2)) - math.log(-math.log1p(-rate)))

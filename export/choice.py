@@ -72,7 +72,7 @@ def make_plan(shots: Sequence[Shot], view: View, options: Options) -> Plan:
         view.region.height,
     ):
         halved = _at_half_size(plan, shots, canvases)
-        # Fine detail on a part is mostly its pose and its highlights, so there it is full size that must earn its place.
+        # Fine detail on a part is mostly pose and highlights, so there it is full size that must earn its place.
         plan = _better(halved, plan, "full size") if course.lesson.registered else _better(plan, halved, "half size")
     if (plan.scores("faulty") <= 1).any() and any(example.mask is not None for example in course.lesson.faulty):
         plan = _better(plan, plan.joined_by("cues"), "learning from the marked defects")

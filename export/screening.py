@@ -13,7 +13,7 @@ from export.options import Options
 from export.shots import Shot
 from export.trainers import trainer
 
-_FOREIGN = 3.0  # a frame that differs all over is another lot up to this oddness, and another product past it
+_FOREIGN = 10.0  # no lot of the same product is this odd
 
 
 def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Course:
@@ -30,7 +30,7 @@ def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Cour
     others = [scene for index, scene in enumerate(scenes) if index not in suspects]
     detector = load_detector("cues", trainer("cues").train(replace(lesson, good=others)))
     left_out: dict[Path, str] = {}
-    doubted = []
+    all_over: dict[Path, float] = {}
     for index in suspects:
         scene, path = scenes[index], course.good[index].sample.path
         evidence = detector.look(scene)
@@ -38,10 +38,11 @@ def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Cour
         if spot.width * spot.height < 0.6 * scene.grey.size:
             x, y = scene.to_frame @ (spot.x + spot.width / 2, spot.y + spot.height / 2, 1)
             left_out[path] = f"it seems to hold a defect near {x:.0f},{y:.0f}"
-        elif odd[index] > _FOREIGN:
-            left_out[path] = "it is unlike the others all over"
         else:
-            doubted.append(path)
+            all_over[path] = odd[index]
+    # Another lot can differ as much as another product. One such frame is a mistake; several mean that lots vary.
+    foreign = [path for path, how_odd in all_over.items() if len(all_over) == 1 or how_odd > _FOREIGN]
+    left_out |= dict.fromkeys(foreign, "it is unlike the others all over")
     if left_out:
         course = prepare_course([shot for shot in shots if shot.sample.path not in left_out], view, options)
-    return replace(course, left_out=course.left_out | left_out, doubted=tuple(doubted))
+    return replace(course, left_out=course.left_out | left_out, doubted=tuple(all_over.keys() - left_out.keys()))

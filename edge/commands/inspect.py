@@ -27,7 +27,7 @@ def main(options: Namespace) -> int:
     status = 0
     overlays: set[str] = set()
     for path in track(_images(options.paths, options.overlays), "Inspecting"):
-        frame, verdict = _judge(inspector, path)
+        frame, verdict = judge_file(inspector, path)
         print(_as_json(path, verdict) if options.json else _as_text(path, verdict), flush=True)
         if options.overlays and frame is not None:
             write_image(options.overlays / _overlay_name(path, overlays), draw_verdict(frame, verdict))
@@ -48,7 +48,7 @@ def _images(paths: list[Path], overlays: Path | None) -> list[Path]:
     return images
 
 
-def _judge(inspector: Inspector, path: Path) -> tuple[Array | None, Verdict]:
+def judge_file(inspector: Inspector, path: Path) -> tuple[Array | None, Verdict]:
     try:
         frame = read_frame(path)
     except PickglassError as error:

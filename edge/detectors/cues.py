@@ -20,7 +20,6 @@ from edge.scene import Scene
 CELL = 4
 LEVELS = 4
 GRAPH = "cues.onnx"
-FAINTEST = 0.05  # readings below this are all alike
 _WORST_SHARE = 0.6
 _BLACK = 0.2  # added before the logarithm, as a share of the mean grey level, so that noise in shadows stays small
 _LOCATING_CUES = 5
@@ -33,6 +32,7 @@ class Cue(Record, frozen=True):
     name: str
     typical: Positive
     gain: float
+    floor: Positive  # readings below this are all alike
 
 
 class Settings(Record, frozen=True):
@@ -44,28 +44,32 @@ class Detector:
 
     def __init__(self, model: Model) -> None:
         cues = model.read(Settings).cues
-        self._typical, self._gain = np.array([(cue.typical, cue.gain) for cue in cues], np.float32).T
+        rows = np.array([(cue.typical, cue.gain, cue.floor) for cue in cues], np.float32)
+        self._typical, self._gain, self._floor = rows.T
         self._graph = Graph(model.files[GRAPH])
 
     def look(self, scene: Scene) -> "Readings":
         maps = [heat[0, 0] for heat in self._graph(*planes(scene).values())]
-        peaks = np.maximum([heat.max() for heat in maps], FAINTEST)
+        peaks = np.maximum([heat.max() for heat in maps], self._floor)
         surprises = self._gain * np.log(peaks / self._typical)
-        raws = np.exp(_WORST_SHARE * surprises + (1 - _WORST_SHARE) * surprises.mean())
-        return Readings(maps, peaks, raws, _WORST_SHARE * self._gain, size_of(scene.grey))
+        support = math.exp((1 - _WORST_SHARE) * surprises.mean())
+        raws = np.exp(_WORST_SHARE * surprises) * support
+        return Readings(maps, peaks, raws, _WORST_SHARE * self._gain, support, size_of(scene.grey))
 
 
 @dataclass(frozen=True)
 class Readings:
     """One map per cue, whose peak has the raw value in `raws`; lower readings fall off by the cue's power.
 
-    Most frames pass, so the maps are scaled only when someone asks where.
+    `support` is the factor that all cues together put on every raw value. Most frames pass, so the maps are scaled
+    only when someone asks where.
     """
 
     maps: list[Array]
     peaks: Array
     raws: Array
     powers: Array
+    support: float
     size: tuple[int, int]
 
     @property
@@ -74,7 +78,9 @@ class Readings:
 
     def spots(self, level: float) -> list[Spot]:
         """Many cues see each defect. The one that sees it best gives its box."""
-        worst = [index for index in np.argsort(-self.raws)[:_LOCATING_CUES] if self.raws[index] > np.float64(level)]
+        # The support that a plain defect gives to the whole frame must not turn sound places into defects too.
+        level = min(level * max(self.support, 1), self.peak)
+        worst = [index for index in np.argsort(-self.raws)[:_LOCATING_CUES] if self.raws[index] >= level]
         seen = [(spot, heat_map) for heat_map in map(self._heat_map, worst) for spot in heat_map.spots(level)]
         kept: list[Spot] = []
         for spot, heat_map in sorted(seen, key=lambda pair: -pair[0].raw):
@@ -86,7 +92,7 @@ class Readings:
         return np.asarray(np.max([self._heat_map(index).picture(size) for index in range(len(self.maps))], axis=0))
 
     def _heat_map(self, index: int) -> HeatMap:
-        heat = (np.maximum(self.maps[index], FAINTEST) / self.peaks[index]) ** self.powers[index] * self.raws[index]
+        heat = (self.maps[index] / self.peaks[index]) ** self.powers[index] * self.raws[index]
         return HeatMap(heat, (0, 0, *(side // CELL * CELL for side in self.size)))
 
 

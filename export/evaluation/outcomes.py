@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edge.cli import report
-from edge.commands.inspect import _judge as judge_file
+from edge.commands.inspect import judge_file
 from edge.errors import PickglassError
 from edge.images import Array, size_of, to_grey
 from edge.inspector import Inspector

@@ -2,18 +2,30 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from edge.detectors.cues import CELL, FAINTEST, GRAPH, Cue, Settings, planes
+from edge.detectors.cues import CELL, GRAPH, Cue, Settings, planes
 from edge.graph import Graph
 from edge.images import Array
 from edge.recipe import Model
 from edge.scene import Scene
 from export.holdout import folds, upper_spread
 from export.lesson import Lesson
-from export.trainers.cues_graph import SPOTS, Norm, Shapes, add_cues, add_texture, add_windows, finish, start
+from export.trainers.cues_graph import (
+    SPOTS,
+    Norm,
+    Shapes,
+    add_cues,
+    add_look,
+    add_residual,
+    add_texture,
+    add_windows,
+    finish,
+    start,
+)
 from export.trainers.cues_signatures import Signature, signatures
 from export.trainers.frames import require_size, spread
 
@@ -21,18 +33,18 @@ COST_MS_PER_MEGAPIXEL = 14.0
 
 _MOST_FRAMES = 48
 _SHRINKAGE = 0.4  # of each covariance towards its diagonal
-_PLACE_FLOOR = 0.1  # no place on a part is trusted to vary less than this share of the mean variance
+_PLACE_FLOOR = 0.07  # no place on a part is trusted to vary less than this share of the mean variance
 # How far a cue's log reading wanders from frame to frame, until the frames say otherwise.
 _USUAL_WANDER = {
     "texture_(8x8|16x16|5x40|40x5)": 0.16,
     "texture_.*": 0.27,
     "bright_.*": 0.45,
-    "whole_shade": 0.1,
     "dark_spots_.*": 0.3,
     ".*": 0.26,
 }
 _TRUST = 0.85  # the power of the measured wander; the usual one has the rest
 _COMMON_WANDER = 0.25
+_FAINTEST = 0.05
 
 Features = Mapping[str, Array]
 
@@ -76,15 +88,23 @@ def _fit(good: Sequence[Features], known: Mapping[str, Signature], registered: b
     shade = np.median([frame["shade"] for frame in good], axis=0)
     norm = Norm({"shade": shade, "texture": _mean(good, "texture", registered)})
     graph, _ = start(_shapes(good[0]))
-    windows = add_windows(graph, "texture", _shapes(good[0]), norm)
-    pool = Graph(finish(graph, windows))
+    residual = add_residual(graph, "texture", norm)
+    windows = add_windows(graph, residual, _shapes(good[0]), norm)
+    measure = Graph(finish(graph, {"look": add_look(graph, residual, norm), **windows}))
+
+    def pool(frame: Features) -> list[Array]:
+        return measure(*frame.values())[1:]
+
+    norm = replace(norm, looks=np.array([measure(*frame.values())[0].ravel() for frame in good]))
+    covariance = np.cov(norm.looks.T, bias=True)
+    norm.whitening["look"] = _inverse_root(covariance, 0.1 * covariance.diagonal().mean() + 1e-4)
     if registered:
         for name in SPOTS:
             norm.mean[name] = _mean(good, name, registered)
         spots = ([frame[name] - norm.mean[name] for name in SPOTS] for frame in good)
         norm.scale.update(zip(SPOTS, _scales(spots), strict=True))
-        norm.scale.update(zip(windows, _scales(pool(*frame.values()) for frame in good), strict=True))
-    pooled = zip(*(pool(*frame.values()) for frame in spread(good, 12)), strict=True)
+        norm.scale.update(zip(windows, _scales(pool(frame) for frame in good), strict=True))
+    pooled = zip(*(pool(frame) for frame in spread(good, 12)), strict=True)
     for name, maps in zip(windows, pooled, strict=True):
         norm.whitening[name] = _whitening([each * norm.scale.get(name, 1) for each in maps])
     for name, signature in known.items():
@@ -108,7 +128,11 @@ def _scales(residuals: Iterable[Sequence[Array]]) -> list[Array]:
 def _whitening(maps: Sequence[Array]) -> Array:
     samples = [each[0].reshape(each.shape[1], -1) for each in maps]
     covariance = np.mean([sample @ sample.T / sample.shape[1] for sample in samples], axis=0, dtype=np.float64)
-    return np.linalg.inv(np.linalg.cholesky(covariance + np.diag(_SHRINKAGE * covariance.diagonal() + 1e-7)))
+    return _inverse_root(covariance, _SHRINKAGE * covariance.diagonal() + 1e-7)
+
+
+def _inverse_root(covariance: Array, steadying: Array | float) -> Array:
+    return np.linalg.inv(np.linalg.cholesky(covariance + steadying * np.eye(len(covariance))))
 
 
 def _readings(norm: Norm, frames: Sequence[Features]) -> Array:
@@ -120,6 +144,21 @@ def _readings(norm: Norm, frames: Sequence[Features]) -> Array:
 
 def _scaled(name: str, readings: Array) -> Cue:
     """A cue that wanders on good frames gets a low gain, and so has little say."""
+    readings = np.sort(np.maximum(readings, _FAINTEST)).astype(float)
+    if name.startswith("whole_"):
+        return _backstop(name, readings)
+    if len(readings) >= 12 and not name.startswith("texture_"):
+        readings[-1] = readings[-2]  # one unnoticed speck among the good frames must not blunt its cue
     usual = next(wander for pattern, wander in _USUAL_WANDER.items() if re.fullmatch(pattern, name))
-    typical, wander = upper_spread(np.log(np.maximum(readings, FAINTEST)), usual)
-    return Cue(name, float(np.exp(typical)), _COMMON_WANDER / (wander**_TRUST * usual ** (1 - _TRUST)))
+    typical, wander = upper_spread(np.log(readings), usual)
+    return Cue(name, float(np.exp(typical)), _COMMON_WANDER / (wander**_TRUST * usual ** (1 - _TRUST)), _FAINTEST)
+
+
+def _backstop(name: str, readings: Array) -> Cue:
+    """Silent through ordinary changes of light and lot, then steep: these catch the wrong product."""
+    median = float(np.median(readings))
+    if name == "whole_shade":
+        quiet, gain = max(1.3 * median, 1.1 * float(readings[-2:][0])), 4.5
+    else:
+        quiet, gain = max(median, 1.0) * (1.9 + 4 / len(readings)), 3.0
+    return Cue(name, quiet, gain, quiet)

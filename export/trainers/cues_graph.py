@@ -17,6 +17,7 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 # (rows, columns) in cells: patches, threads, and bars along and across the web.
 WINDOWS = ((1, 1), (3, 3), (8, 8), (16, 16), (1, 10), (10, 1), (1, 40), (40, 1), (5, 40), (40, 5))
+AMPLITUDES = 28
 SPOTS = tuple(f"spots_{level}" for level in range(1, LEVELS))
 
 _DESCRIPTIONS = {
@@ -34,9 +35,11 @@ class Norm:
     """What good frames read, by the name of a plane or window. Only a part has a `scale`, from place to place.
 
     A signature is a window and a direction in its whitened texture: the way that one kind of defect pushes it.
+    `looks` has one row for each taught frame.
     """
 
     mean: dict[str, Array]
+    looks: Array = field(default_factory=lambda: np.zeros((0, AMPLITUDES)))
     scale: dict[str, Array] = field(default_factory=dict)
     whitening: dict[str, Array] = field(default_factory=dict)
     signatures: dict[str, tuple[str, Array]] = field(default_factory=dict)
@@ -72,9 +75,12 @@ def add_texture(graph: GraphBuilder, shapes: Shapes) -> str:
     return graph.op("Concat", *amplitudes, "tones", axis=1)
 
 
-def add_windows(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> Values:
+def add_residual(graph: GraphBuilder, texture: str, norm: Norm) -> str:
+    return graph.op("Mul", graph.op("Sub", texture, norm.mean["texture"]), "weight")
+
+
+def add_windows(graph: GraphBuilder, residual: str, shapes: Shapes, norm: Norm) -> Values:
     """The texture's mean departure from good frames in each window. Windows overlap by half or more."""
-    residual = graph.op("Mul", graph.op("Sub", texture, norm.mean["texture"]), "weight")
     windows = {}
     for rows, columns in WINDOWS:
         name = f"texture_{rows}x{columns}"
@@ -91,7 +97,8 @@ def add_windows(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -
 
 def add_cues(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> Values:
     cues = {}
-    windows = add_windows(graph, texture, shapes, norm)
+    residual = add_residual(graph, texture, norm)
+    windows = add_windows(graph, residual, shapes, norm)
     for name, pooled in windows.items():
         if name == "texture_1x1":  # too noisy for a distance; it serves a signature
             continue
@@ -99,7 +106,7 @@ def add_cues(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> V
         squares = graph.op("Mul", white, white)
         cues[name] = graph.op("Sqrt", graph.op("Conv", squares, np.ones((1, len(norm.whitening[name]), 1, 1))))
     # A rough frame earns an allowance: in full for signatures, and half for spots, which the windows see less well.
-    judged = graph.op("Add", _mean(graph, "weight"), 1e-6)
+    judged = _judged(graph)
     for name, (window, direction) in norm.signatures.items():
         along = graph.op("Conv", windows[window], (direction @ norm.whitening[window])[None, :, None, None])
         along = graph.op("Sub", along, _mean(graph, along))
@@ -113,7 +120,18 @@ def add_cues(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> V
         cues[f"dark_{name}"] = graph.op("Relu", graph.op("Neg", spots))
         cues[f"bright_{name}"] = graph.op("Relu", spots)
     cues["whole_shade"] = graph.op("Exp", graph.op("Abs", graph.op("Sub", "shade", norm.mean["shade"])))
+    # Lots of one cloth differ as much as two cloths do, so the whole frame is compared with each taught frame.
+    look = graph.op("Conv", add_look(graph, residual, norm), norm.whitening["look"][..., None, None])
+    offsets = graph.op("Sub", look, (norm.whitening["look"] @ norm.looks.T)[None, :, None])
+    cues["whole_texture"] = graph.op("ReduceMin", graph.op("ReduceL2", offsets, axes=[1]), axes=[3])
     return cues
+
+
+def add_look(graph: GraphBuilder, residual: str, norm: Norm) -> str:
+    """The log of each Gabor amplitude's mean over all that is judged."""
+    usual = norm.mean["texture"].mean(axis=(2, 3), keepdims=True)
+    means = graph.op("Add", graph.op("Div", _mean(graph, residual), _judged(graph)), usual)
+    return graph.op("Log", graph.op("Add", graph.op("Abs", graph.op("Slice", means, [0], [AMPLITUDES], [1])), 1e-3))
 
 
 def _tiling(side: int, cells: int) -> tuple[int, int, int, int]:
@@ -122,6 +140,10 @@ def _tiling(side: int, cells: int) -> tuple[int, int, int, int]:
     step = (side + 2) // 4 if side >= 10 else (side + 1) // 2
     before = (side - step) // 2
     return side, step, before, (cells - 1) // step * step + side - cells - before
+
+
+def _judged(graph: GraphBuilder) -> str:
+    return graph.op("Add", _mean(graph, "weight"), 1e-6)
 
 
 def _roughness(graph: GraphBuilder, value: str, judged: str, floor: float) -> str:
