@@ -30,7 +30,7 @@ def score_chart(entries: Sequence[Entry], scores: Mapping[int, float] | None = N
         if entry.reason in JUDGED:
             bars.append(("reject" if score > 1 else "pass", score))
         else:
-            bars.append(("fault", 0 if entry.reason == GAP else 2))
+            bars.append(("pass" if entry.reason == GAP else "fault", 0))
     return _chart(bars, 2, entries[-1].time, entries[0].time) if entries else None
 
 
@@ -47,5 +47,8 @@ def _chart(bars: list[tuple[str, float]], top: float, first: float, last: float)
     slots = max(len(bars), _LEAST_SLOTS)
     paths: dict[str, str] = {}
     for slot, (tone, value) in enumerate(bars, slots - len(bars)):
-        paths[tone] = f"{paths.get(tone, '')}M{slot} 100v-{100 * min(max(value / top, 0), 1):.0f}h.8V100z"
+        height = round(100 * min(max(value / top, 0), 1))
+        # What has no score hangs from the top, and so differs by more than its colour.
+        bar = f"M{slot} 0v20h.8V0z" if tone == "fault" else f"M{slot} 100v-{height}h.8V100z"
+        paths[tone] = paths.get(tone, "") + bar
     return Chart(slots, paths, top, first, last)

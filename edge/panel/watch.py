@@ -72,11 +72,12 @@ class Watch:
             cause, _, cure = str(error).partition("; ")
             return {"state": render_part(_PARTS, "state", Headline("fault", "Stopped", cause, cure))}
         self._shoot(status)
+        totals = Totals(status.counts.passed, status.counts.rejected)
         return {
             "state": render_part(_PARTS, "state", headline(status)),
             "warnings": render_part(_PARTS, "warnings", status),
             "recipe": render_part(_PARTS, "recipe", status.recipe),
-            "counts": render_part(_PARTS, "counts", Totals(status.counts.passed, status.counts.rejected)),
+            "counts": render_part(_PARTS, "counts", totals, status.position_mm),
             "budget": render_part(_PARTS, "budget", status.latency),
         }
 

@@ -3,17 +3,13 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.edge.line.live import make_product, settings_for
+from tests.edge.line.conftest import product  # noqa: F401  (a fixture)
+from tests.edge.line.live import settings_for
 from tests.edge.panel.served import ServedUnit
 
 
-@pytest.fixture(scope="session")
-def product(tmp_path_factory):
-    return make_product(tmp_path_factory.mktemp("product"))
-
-
 @pytest.fixture
-def start(product, tmp_path):
+def start(product, tmp_path):  # noqa: F811
     """Starts a unit with its panel. It keeps every frame, and its budget leaves room for a browser."""
     units = []
 
@@ -33,7 +29,7 @@ def browser():
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture
