@@ -1,5 +1,6 @@
 """Chooses a recipe's frames, scale and detectors by trying them on held-out frames."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -76,7 +77,7 @@ def make_plan(shots: Sequence[Shot], view: View, options: Options) -> Plan:
         plan = _better(halved, plan, "full size") if course.lesson.registered else _better(plan, halved, "half size")
     if (plan.scores("faulty") <= 1).any() and any(example.mask is not None for example in course.lesson.faulty):
         plan = _better(plan, plan.joined_by("cues"), "learning from the marked defects")
-    pixels = np.prod(plan.course.view.working_size)
+    pixels = math.prod(plan.course.view.working_size)
     for name in _extras(plan):
         if board_ms([*plan.names, name], pixels, options.board) <= allowance_ms(options):
             plan = _better(plan, plan.joined_by(name), f"adding {name}")

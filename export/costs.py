@@ -13,7 +13,7 @@ DEFAULT_BUDGET_MS = 100.0
 WORKING_SHARE = 0.55  # the rest of a frame's budget is for waiting for a worker, and for slow frames
 
 _FIXED_MS = 0.25
-_PREPARING_MS_PER_MEGAPIXEL = 3.0
+_PREPARING_MS_PER_MEGAPIXEL = 3.5
 _LEAST_PIXELS = 64 * 64
 _MOST_PIXELS = 600_000  # past this a part's recipe outgrows 10 MB
 _NAMED_PIXELS = 640 * 480

@@ -93,7 +93,8 @@ class Readings:
 
     def _heat_map(self, index: int) -> HeatMap:
         heat = (self.maps[index] / self.peaks[index]) ** self.powers[index] * self.raws[index]
-        return HeatMap(heat, (0, 0, *(side // CELL * CELL for side in self.size)))
+        width, height = (side // CELL * CELL for side in self.size)
+        return HeatMap(heat, (0, 0, width, height))
 
 
 def _is_echo(spot: Spot, step: tuple[float, float], stronger: Spot) -> bool:
@@ -119,7 +120,7 @@ def planes(scene: Scene) -> dict[str, Array]:
         _fill_in(pyramid[0], scene.valid[whole_cells], weight)
     for _ in range(LEVELS - 1):
         pyramid.append(cv2.pyrDown(pyramid[-1]))
-    spots = {level: _spots(pyramid[level]) for level in range(1, LEVELS)}
+    spots = {level: _spots(pyramid[level], None if scene.valid is None else weight) for level in range(1, LEVELS)}
     tones = np.zeros((1, 4, rows, columns), np.float32)
     tones[0, :2] = _to_cells(pyramid[0]), spots[2]
     if scene.image.ndim == 3:
@@ -140,9 +141,10 @@ def _to_cells(image: Array) -> Array:
     return image
 
 
-def _spots(level: Array) -> Array:
+def _spots(level: Array, weight: Array | None) -> Array:
     surround = cv2.blur(cv2.blur(level, (9, 9)), (9, 9))
-    return cv2.subtract(cv2.GaussianBlur(level, (5, 5), 1), surround)
+    spots: Array = cv2.subtract(cv2.GaussianBlur(level, (5, 5), 1), surround)
+    return spots if weight is None else spots * cv2.resize(weight, size_of(level), interpolation=cv2.INTER_NEAREST)
 
 
 def _fill_in(image: Array, valid: Array, weight: Array) -> None:

@@ -29,7 +29,7 @@ from export.trainers.cues_graph import (
 from export.trainers.cues_signatures import Signature, signatures
 from export.trainers.frames import require_size, spread
 
-COST_MS_PER_MEGAPIXEL = 14.0
+COST_MS_PER_MEGAPIXEL = 12.5
 
 _MOST_FRAMES = 48
 _SHRINKAGE = 0.4  # of each covariance towards its diagonal
@@ -104,6 +104,7 @@ def _fit(good: Sequence[Features], known: Mapping[str, Signature], registered: b
         spots = ([frame[name] - norm.mean[name] for name in SPOTS] for frame in good)
         norm.scale.update(zip(SPOTS, _scales(spots), strict=True))
         norm.scale.update(zip(windows, _scales(pool(frame) for frame in good), strict=True))
+        del norm.scale["texture_1x1"]  # no cue reads single cells of a part
     pooled = zip(*(pool(frame) for frame in spread(good, 12)), strict=True)
     for name, maps in zip(windows, pooled, strict=True):
         norm.whitening[name] = _whitening([each * norm.scale.get(name, 1) for each in maps])
@@ -116,18 +117,20 @@ def _fit(good: Sequence[Features], known: Mapping[str, Signature], registered: b
 
 def _scales(residuals: Iterable[Sequence[Array]]) -> list[Array]:
     """One over the deviation at each place, for each of a frame's maps. Blurred, since parts never sit quite alike."""
-    totals: list[Array] = []
+    totals: dict[int, Array] = {}
     count = 0
     for maps in residuals:
-        totals = [total + each * each for total, each in zip(totals or [0] * len(maps), maps, strict=True)]
+        totals = {index: totals.get(index, 0) + each * each for index, each in enumerate(maps)}
         count += 1
-    variances = (np.stack([cv2.GaussianBlur(channel / count, (0, 0), 1) for channel in total[0]]) for total in totals)
+    variances = (
+        np.stack([cv2.GaussianBlur(channel / count, (0, 0), 1) for channel in total[0]]) for total in totals.values()
+    )
     return [(each + _PLACE_FLOOR * each.mean(axis=(1, 2), keepdims=True) + 1e-6)[None] ** -0.5 for each in variances]
 
 
 def _whitening(maps: Sequence[Array]) -> Array:
     samples = [each[0].reshape(each.shape[1], -1) for each in maps]
-    covariance = np.mean([sample @ sample.T / sample.shape[1] for sample in samples], axis=0, dtype=np.float64)
+    covariance = np.array([sample @ sample.T / sample.shape[1] for sample in samples], np.float64).mean(axis=0)
     return _inverse_root(covariance, _SHRINKAGE * covariance.diagonal() + 1e-7)
 
 

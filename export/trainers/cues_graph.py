@@ -15,14 +15,25 @@ from export.onnx_builder import GraphBuilder
 Values = dict[str, str]
 Shapes = Mapping[str, tuple[int, ...]]
 
-# (rows, columns) in cells: patches, threads, and bars along and across the web.
-WINDOWS = ((1, 1), (3, 3), (8, 8), (16, 16), (1, 10), (10, 1), (1, 40), (40, 1), (5, 40), (40, 5))
+# Patches, threads and bars, named for their rows and columns of cells. Each is pooled from a smaller one:
+# that window, then how many of its places are averaged and the step between them, down and across.
+WINDOWS = {
+    "texture_3x3": ("texture_1x1", (3, 3), (2, 2)),
+    "texture_8x8": ("texture_3x3", (4, 4), (2, 2)),
+    "texture_16x16": ("texture_8x8", (3, 3), (1, 1)),
+    "texture_1x10": ("texture_1x1", (1, 10), (1, 3)),
+    "texture_1x40": ("texture_1x10", (1, 11), (1, 3)),
+    "texture_5x40": ("texture_1x40", (5, 1), (3, 1)),
+    "texture_10x1": ("texture_1x1", (10, 1), (3, 1)),
+    "texture_40x1": ("texture_10x1", (11, 1), (3, 1)),
+    "texture_40x5": ("texture_40x1", (1, 5), (1, 3)),
+}
 AMPLITUDES = 28
 SPOTS = tuple(f"spots_{level}" for level in range(1, LEVELS))
 
 _DESCRIPTIONS = {
     "level": "a level of the Gaussian pyramid of log(grey / mean grey + 0.2)",
-    "spots": "that level, lightly blurred, less its surround",
+    "spots": "that level, lightly blurred, less its surround; zero where it is not judged",
     "tones": "per 4x4 cell: log grey, its local contrast, log red/green and log blue/green (zero for grey frames)",
     "weight": "per cell: 1 where it is judged, else 0",
     "shade": "log of the mean grey level",
@@ -71,7 +82,7 @@ def add_texture(graph: GraphBuilder, shapes: Shapes) -> str:
     for level, angles in (("level_2", 8), ("level_3", 4)):
         mirrored = graph.op("Pad", level, [0, 0, 3, 3, 0, 0, 3, 3], mode="reflect")
         amplitudes.append(_amplitudes(graph, _squares(graph, mirrored, _gabor(7, 4.5, 1.9, angles), stride=1), angles))
-    amplitudes[-1] = _resized(graph, amplitudes[-1], (1, 4, *shapes["weight"][2:]), "linear")
+    amplitudes[-1] = graph.op("Resize", amplitudes[-1], "", "", [1, 4, *shapes["weight"][2:]], mode="nearest")
     return graph.op("Concat", *amplitudes, "tones", axis=1)
 
 
@@ -81,28 +92,27 @@ def add_residual(graph: GraphBuilder, texture: str, norm: Norm) -> str:
 
 def add_windows(graph: GraphBuilder, residual: str, shapes: Shapes, norm: Norm) -> Values:
     """The texture's mean departure from good frames in each window. Windows overlap by half or more."""
-    windows = {}
-    for rows, columns in WINDOWS:
-        name = f"texture_{rows}x{columns}"
-        sides, steps, before, after = zip(*map(_tiling, (rows, columns), shapes["weight"][2:]), strict=True)
-        windows[name] = residual
-        if sides != (1, 1):
-            windows[name] = graph.op(
-                "AveragePool", residual, kernel_shape=sides, strides=steps, pads=before + after, count_include_pad=1
-            )
-        if name in norm.scale:
-            windows[name] = graph.op("Mul", windows[name], norm.scale[name])
-    return windows
+    windows, places = {"texture_1x1": residual}, {"texture_1x1": np.array(shapes["weight"][2:])}
+    for name, (source, sides, steps) in WINDOWS.items():
+        # Padding centres each window on its step, so that the map covers the scene evenly.
+        places[name], before = -(-places[source] // steps), np.subtract(sides, steps) // 2
+        after = (places[name] - 1) * steps + sides - places[source] - before
+        pads = [*before.tolist(), *after.tolist()]
+        windows[name] = graph.op(
+            "AveragePool", windows[source], kernel_shape=sides, strides=steps, pads=pads, count_include_pad=1
+        )
+    return {
+        name: graph.op("Mul", pooled, norm.scale[name]) if name in norm.scale else pooled
+        for name, pooled in windows.items()
+    }
 
 
 def add_cues(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> Values:
     cues = {}
     residual = add_residual(graph, texture, norm)
     windows = add_windows(graph, residual, shapes, norm)
-    for name, pooled in windows.items():
-        if name == "texture_1x1":  # too noisy for a distance; it serves a signature
-            continue
-        white = graph.op("Conv", pooled, norm.whitening[name][..., None, None])
+    for name in WINDOWS:
+        white = graph.op("Conv", windows[name], norm.whitening[name][..., None, None])
         squares = graph.op("Mul", white, white)
         cues[name] = graph.op("Sqrt", graph.op("Conv", squares, np.ones((1, len(norm.whitening[name]), 1, 1))))
     # A rough frame earns an allowance: in full for signatures, and half for spots, which the windows see less well.
@@ -115,7 +125,6 @@ def add_cues(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> V
         spots = name
         if name in norm.scale:
             spots = graph.op("Mul", graph.op("Sub", spots, norm.mean[name]), norm.scale[name])
-        spots = graph.op("Mul", spots, _resized(graph, "weight", shapes[name], "nearest"))
         spots = graph.op("Div", spots, graph.op("Sqrt", _roughness(graph, spots, judged, 1e-3)))
         cues[f"dark_{name}"] = graph.op("Relu", graph.op("Neg", spots))
         cues[f"bright_{name}"] = graph.op("Relu", spots)
@@ -134,14 +143,6 @@ def add_look(graph: GraphBuilder, residual: str, norm: Norm) -> str:
     return graph.op("Log", graph.op("Add", graph.op("Abs", graph.op("Slice", means, [0], [AMPLITUDES], [1])), 1e-3))
 
 
-def _tiling(side: int, cells: int) -> tuple[int, int, int, int]:
-    """Side, step and the two paddings that centre each window on its step, so that the map covers the scene evenly."""
-    side = min(side, cells)
-    step = (side + 2) // 4 if side >= 10 else (side + 1) // 2
-    before = (side - step) // 2
-    return side, step, before, (cells - 1) // step * step + side - cells - before
-
-
 def _judged(graph: GraphBuilder) -> str:
     return graph.op("Add", _mean(graph, "weight"), 1e-6)
 
@@ -152,10 +153,6 @@ def _roughness(graph: GraphBuilder, value: str, judged: str, floor: float) -> st
 
 def _mean(graph: GraphBuilder, value: str) -> str:
     return graph.op("GlobalAveragePool", value)
-
-
-def _resized(graph: GraphBuilder, value: str, shape: tuple[int, ...], mode: str) -> str:
-    return graph.op("Resize", value, "", "", list(shape), mode=mode)
 
 
 def _squares(graph: GraphBuilder, level: str, kernels: Array, stride: int) -> str:

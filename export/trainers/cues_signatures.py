@@ -37,6 +37,8 @@ class Signature:
 def signatures(lesson: Lesson, residual: Residual) -> dict[str, Signature]:
     found = {}
     for name, (window, places, sigma) in _PROBES.items():
+        if lesson.registered and window == "texture_1x1":  # on a part, single cells say more about pose than specks
+            continue
         probes = [_probe(scene, places, sigma) for scene in spread(lesson.good, 3)]
         found[name] = Signature(window, _push(probes, residual))
     marked = [example for example in lesson.faulty if example.mask is not None and example.kind not in lesson.accept]
@@ -49,7 +51,7 @@ def signatures(lesson: Lesson, residual: Residual) -> dict[str, Signature]:
 def _probe(scene: Scene, places: tuple[slice, slice], sigma: float) -> Example:
     marks = np.zeros(scene.grey.shape, np.float32)
     marks[places] = 1
-    depth = cv2.GaussianBlur(marks, (0, 0), sigma)
+    depth: Array = cv2.GaussianBlur(marks, (0, 0), sigma)
     depth /= depth.max()
     image = (scene.image * (1 - 0.35 * (depth if scene.image.ndim == 2 else depth[..., None]))).astype(np.uint8)
     return Example(replace(scene, image=image), "probe", (depth > 0.5).astype(np.uint8) * np.uint8(255))
