@@ -4,7 +4,7 @@ import socket
 import subprocess
 import time
 
-PATIENCE_S = 1800
+PATIENCE_S = 1200
 
 
 class Machine:
@@ -48,10 +48,10 @@ class Machine:
         return result.stdout.strip()
 
     def wait_for(self, condition):
-        self.root(f"until {condition}; do sleep 3; done")
+        self.root(f"until {condition}; do ((SECONDS < {PATIENCE_S})); sleep 3; done")
 
     def _try(self, script):
         command = ["ssh", "-F", self.ssh_config, "unit", "sudo --stdin --prompt= bash -e"]
         # The braces make bash read the whole script before any command in it can read standard input.
         text = f"{self._sudo_password}\n{{\n{script}\n}} </dev/null\n"
-        return subprocess.run(command, input=text, capture_output=True, text=True, timeout=PATIENCE_S)
+        return subprocess.run(command, input=text, capture_output=True, text=True, timeout=2 * PATIENCE_S)

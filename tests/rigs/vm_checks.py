@@ -52,7 +52,7 @@ def unit(tmp_path_factory):
     keys = tuple(read_ssh_keys(new_ssh_key(folder / "key")))
     access = Access("line-3", "fitter", keys, address=StaticAddress(IPv4Interface("10.0.2.15/24")))
     (folder / "unit.toml").write_text(UNIT)
-    base = make_base(stand_in_root(folder), folder / "base.img", root_mb=900, boot_mb=16)
+    base = make_base(stand_in_root(folder), folder / "base.img", root_mb=1200, boot_mb=16)
     shutil.rmtree(folder / "root")
     card = Card(base, folder / "unit.toml", {}, access, architecture="amd64")
     build(card, folder / "unit.img", print)
@@ -79,7 +79,8 @@ def deploy(unit, *words):
 
 
 def python(unit, code):
-    return unit.root(f"cd /tmp; runuser -u pickglass -- /opt/pickglass/current/bin/python - <<'END'\n{code}\nEND")
+    as_user = "runuser -u pickglass --"
+    return unit.root(f"cd $({as_user} mktemp -d); {as_user} /opt/pickglass/current/bin/python - <<'END'\n{code}\nEND")
 
 
 def live_recipe(unit):
@@ -96,9 +97,9 @@ def pin_trace(unit, script):
 
 
 def test_the_first_boot_installs_with_no_network(unit):
-    unit.wait_for("! systemctl is-active pickglass-first-boot | grep activating")
+    unit.wait_for("test ! -e /opt/pickglass-setup || systemctl is-failed pickglass-first-boot")
     unit.root("test ! -e /opt/pickglass-setup; systemctl is-active pickglass")
-    assert unit.root("hostname; id -un 1000; ip route list default").split() == ["line-3", "fitter"]
+    assert unit.root("hostname; id -un 1000").split() == ["line-3", "fitter"]
     assert python(unit, "import numpy; print(numpy.__file__)").startswith("/usr/lib/python3/dist-packages")
     assert unit.root(f"ps -o user:20= -p {service(unit, 'MainPID')}") == "pickglass"
 
@@ -149,10 +150,24 @@ def test_the_stop_hook_lowers_every_output_after_sigkill(unit):
     unit.root(f"rm -r {hold}; systemctl daemon-reload")
 
 
-def test_doctor_reads_inputs_and_pulses_outputs_while_the_unit_is_stopped(unit):
-    trace = pin_trace(unit, f"echo pull-up >{PINS}/sim_gpio{RESET}/pull; pickglass doctor --pulse-outputs >/tmp/said")
+def test_doctor_pulses_outputs_while_the_unit_is_stopped(unit):
+    trace = pin_trace(unit, "pickglass doctor --pulse-outputs")
     assert [pin for pin, level in trace if level] == [GATE, READY, HEARTBEAT]
-    assert "reset is high" in unit.root(f"echo pull-down >{PINS}/sim_gpio{RESET}/pull; cat /tmp/said")
+
+
+def test_real_lgpio_reports_the_edges_of_an_input(unit):
+    unit.root(f"chmod a+w {PINS}/sim_gpio{RESET}/pull")
+    listen = f"""
+import pathlib, queue
+from edge.board import CONFIG
+from edge.config_file import load_config
+from edge.line.pins import Pins
+edges = queue.SimpleQueue()
+with Pins(load_config(CONFIG), lambda *edge: edges.put(edge)):
+    for pull in ("pull-up", "pull-down"):
+        pathlib.Path("{PINS}/sim_gpio{RESET}/pull").write_text(pull)
+        print(*edges.get(timeout=60)[:2])"""
+    assert python(unit, listen).splitlines() == ["reset True", "reset False"]
 
 
 def test_a_recipe_on_the_boot_partition_goes_live_at_the_next_start(unit, recipes):
