@@ -1,13 +1,18 @@
 """The `pickglass` command. Each subcommand is a module with `configure(parser)` and `main(options) -> status`."""
 
 import argparse
+import io
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
 from edge.errors import PickglassError
+from edge.files import printable
 
 BOARD_COMMANDS = ("inspect", "run", "capture", "bench", "doctor", "password", "receive")
 _EXPORT_EXTRA = ("matplotlib", "onnx", "packaging", "scipy", "skl2onnx", "sklearn")
@@ -20,6 +25,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         name = words[0] if words and words[0] in BOARD_COMMANDS else _choose(words)
         command = _load(name)
@@ -40,10 +47,32 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has left
         sys.stdout = None
         return 2
+    except OSError as error:
+        subject = f"cannot use {error.filename}: " if error.filename else ""
+        report(PickglassError(f"{subject}{error.strerror or error}; check paths, permissions and free space"))
+        return 2
+    except MemoryError:
+        report(PickglassError("there is not enough memory; close other programs or use smaller frames"))
+        return 2
 
 
 def report(error: PickglassError) -> None:
-    print(f"pickglass: {error}", file=sys.stderr)
+    print(f"pickglass: {printable(error)}", file=sys.stderr)
+
+
+@contextmanager
+def quiet_decoders() -> Iterator[None]:
+    """libpng and libjpeg write their remarks straight to descriptor 2. Only what Python writes gets through."""
+    if sys.stderr is None or sys.stderr is not sys.__stderr__:  # closed, or taken over by the caller
+        yield
+        return
+    with os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace") as ours, redirect_stderr(ours):
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(ours.fileno(), 2)
 
 
 def _workstation_commands() -> dict[str, str]:

@@ -1,25 +1,36 @@
 """Runs one ONNX graph on one thread."""
 
+import os
+import re
+
 import onnxruntime
 
 from edge.images import Array
 
-# How a tensor names an outside file in the serialised graph: the key of its `external_data` entry.
-_OUTSIDE_FILE = b"\x0a\x08location\x12"
+# A tensor names its outside file under the key "location". Protobuf stores a string in one piece behind its length,
+# and that length, 8, ends in 0x08 or, padded with more bytes than it needs, in 0x00.
+_OUTSIDE_FILE = re.compile(rb"location(?<=[\x00\x08]location)")
+_CONFIG = {
+    "session.set_denormal_as_zero": "1",
+    "session.load_model_format": "ONNX",  # never the runtime's own format, to which the search above is blind
+    "session.model_external_initializers_file_folder_path": os.devnull,  # a second lock: no file lies in there
+}
 
 
 class Graph:
     """Call it with the graph's inputs in order; it returns the outputs in order."""
 
     def __init__(self, content: bytes) -> None:
-        if _OUTSIDE_FILE in content:
+        if _OUTSIDE_FILE.search(content):
             raise ValueError("a graph points at outside files")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # less memory, and no slower
         options.log_severity_level = 4
-        options.add_session_config_entry("session.set_denormal_as_zero", "1")
-        self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        for key, value in _CONFIG.items():
+            options.add_session_config_entry(key, value)
+        # With its fallback on, onnxruntime prints some errors on standard output and tries again.
+        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"], enable_fallback=0)
         self._inputs = [port.name for port in self._session.get_inputs()]
         self._outputs = [port.name for port in self._session.get_outputs()]
 

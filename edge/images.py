@@ -1,6 +1,8 @@
 """Image files in, frames out. A frame is uint8: (height, width) grey or (height, width, 3) in B, G, R order."""
 
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,28 +16,52 @@ from edge.files import write_whole
 
 Array = NDArray[Any]
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 SIZE_TOLERANCE = 0.03
+_MAX_FILE_BYTES = 9 * MAX_IMAGE_PIXELS  # four 16-bit channels, uncompressed, and room for the rest
+# What operating systems and file servers keep among people's files. Some of it holds thumbnails.
+_CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
 def list_images(folder: Path, *, deep: bool = False) -> list[Path]:
-    """The image files of a folder, counted as people count (frame2 before frame10), without hidden files."""
-    found = [
-        path
-        for path in folder.glob("**/*" if deep else "*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    ]
+    """The image files of a folder, counted as people count (frame2 before frame10). A missing folder has none."""
+    found = _images_in(folder, deep, ()) if folder.is_dir() else ()
     return sorted(found, key=lambda path: (re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path))
+
+
+def list_folders(parent: Path) -> list[Path]:
+    return sorted(parent / entry.name for entry in _entries(parent) if entry.is_dir())
+
+
+def _images_in(folder: Path, deep: bool, above: tuple[Path, ...]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:  # a link back to a folder that is being listed
+        return
+    for entry in _entries(folder):
+        path = folder / entry.name
+        if not entry.is_dir():
+            if path.suffix.lower() in SUFFIXES:
+                yield path
+        elif deep:
+            yield from _images_in(path, deep, (*above, real))
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """Unlike `glob`, this does not pass over a folder that it may not read: its frames would go uninspected."""
+    try:
+        return [entry for entry in os.scandir(folder) if not entry.name.startswith(_CLUTTER)]
+    except OSError as error:
+        raise PickglassError(f"cannot read {folder}: {error.strerror}; check the path and its permissions") from error
 
 
 def decode_image(path: Path) -> Array:
     """The file's pixels at their stored depth, turned upright, without alpha."""
     try:
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        content = np.fromfile(path, np.uint8, 0 if path.stat().st_size > _MAX_FILE_BYTES else -1)
+        pixels = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except OSError as error:
-        raise PickglassError(f"cannot read {path}: {error.strerror}; check the path") from error
+        cause = error.strerror or "it is not a file"
+        raise PickglassError(f"cannot read {path}: {cause}; check the path and its permissions") from error
     except cv2.error:
         pixels = None
     if pixels is None:
@@ -43,17 +69,22 @@ def decode_image(path: Path) -> Array:
             f"cannot read {path}: it is damaged, not an image, or over {MAX_IMAGE_PIXELS // 10**6} megapixels; "
             "replace or remove it"
         )
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise PickglassError(f"cannot read {path}: its pixels are {pixels.dtype}; save it with 8 or 16 bits")
     return pixels
 
 
 def read_frame(path: Path) -> Array:
-    pixels = decode_image(path)
-    if pixels.dtype == np.uint16:
-        # Machine-vision cameras store 12 bits in 16. A true 16-bit frame that dark would be black.
-        return (pixels >> (4 if pixels.max() < 4096 else 8)).astype(np.uint8)
-    if pixels.dtype != np.uint8:
-        raise PickglassError(f"cannot read {path}: its pixels are {pixels.dtype}; save it with 8 or 16 bits")
-    return pixels
+    return to_8_bits(decode_image(path))
+
+
+def depth_of(pixels: Array) -> int:
+    """Machine-vision cameras store 12 bits in 16. A true 16-bit frame that dark would be all but black."""
+    return 8 if pixels.dtype == np.uint8 else 12 if pixels.max() < 4096 else 16
+
+
+def to_8_bits(pixels: Array) -> Array:
+    return pixels if pixels.dtype == np.uint8 else (pixels >> (depth_of(pixels) - 8)).astype(np.uint8)
 
 
 def write_image(path: Path, image: Array) -> None:

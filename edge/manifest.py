@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from edge import MAX_IMAGE_PIXELS
+
 FORMAT = 1
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -41,6 +43,15 @@ class View(Record, frozen=True):
     working_size: tuple[Side, Side]
     ignore: tuple[Polygon, ...] = ()
 
+    def __post_init__(self) -> None:
+        (width, height), region = self.size, self.region
+        if width * height > MAX_IMAGE_PIXELS:
+            raise ValueError(f"the frame is over {MAX_IMAGE_PIXELS // 10**6} megapixels")
+        if region.x + region.width > width or region.y + region.height > height:
+            raise ValueError("the region reaches outside the frame")
+        if self.working_size[0] > region.width or self.working_size[1] > region.height:
+            raise ValueError("the working size is larger than the region")
+
 
 class Picture(Record, frozen=True):
     """The teaching frames' median grey level, and the sharpness of the softest."""
@@ -74,7 +85,7 @@ class Manifest(Record, frozen=True, kw_only=True):
     `sensitivity` multiplies every score. `teaching` and `changes` are lines for people to read.
     """
 
-    format: int = FORMAT
+    format: Annotated[int, Meta(ge=1)] = FORMAT
     revision: Annotated[int, Meta(ge=1)] = 1
     subject: Literal["web", "part"]
     view: View
@@ -88,3 +99,8 @@ class Manifest(Record, frozen=True, kw_only=True):
     sensitivity: Positive = 1.0
     teaching: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for limit in self.detectors:
+            if limit.detector not in self.models:
+                raise ValueError(f"the detector {limit.detector!r} has no model")

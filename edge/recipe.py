@@ -13,10 +13,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from edge.errors import PickglassError
-from edge.files import write_whole
+from edge.files import printable, write_whole
 from edge.manifest import FORMAT, Manifest
 
 MAX_RECIPE_BYTES = 64 * 2**20
+_MAX_JSON_BYTES = 4 * 2**20  # parsed, JSON can take thirty times its size
+_MAX_MEMBERS = 1000
 MANIFEST = "manifest.json"
 CHECKSUMS = "checksums.json"
 
@@ -101,7 +103,7 @@ def parse_recipe(content: bytes, name: str) -> Recipe:
             raise ValueError("a checksum is wrong")
         return Recipe(msgspec.json.decode(members.pop(MANIFEST), type=Manifest), members)
     except (zipfile.BadZipFile, zlib.error, msgspec.MsgspecError, *_ZIP_FAULTS) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        cause = f"{error} is missing" if isinstance(error, KeyError) else printable(error) or "it is cut short"
         raise PickglassError(f"recipe {name} is damaged ({cause}); copy it again or teach again") from error
 
 
@@ -117,10 +119,22 @@ def _unzip(content: bytes, name: str) -> dict[str, bytes]:
     too_large = PickglassError(f"recipe {name} is over {MAX_RECIPE_BYTES >> 20} MB; teach it on a smaller region")
     if len(content) > MAX_RECIPE_BYTES:
         raise too_large
+    if content.count(b"PK\x01\x02") > _MAX_MEMBERS:  # each starts an entry of the directory, which ZipFile reads whole
+        raise ValueError(f"it holds over {_MAX_MEMBERS} files")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_RECIPE_BYTES:
+        members = [member for member in archive.infolist() if not member.filename.endswith("/")]
+        if sum(member.file_size for member in members) > MAX_RECIPE_BYTES:
             raise too_large
-        return {member.filename: archive.open(member).read(member.file_size + 1) for member in archive.infolist()}
+        return {member.filename: _read_member(archive, member) for member in members}
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    # zipfile unpacks the other methods without bound, whatever size the directory states.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{member.filename} is packed by an unknown method")
+    if member.filename in (MANIFEST, CHECKSUMS) and member.file_size > _MAX_JSON_BYTES:
+        raise ValueError(f"{member.filename} is over {_MAX_JSON_BYTES >> 20} MB")
+    return archive.open(member).read(member.file_size + 1)
 
 
 def _checksums(members: Mapping[str, bytes]) -> dict[str, str]:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edge.errors import PickglassError
-from edge.images import Array, size_of
+from edge.images import Array, size_of, to_grey
 from edge.manifest import Picture, View
 from edge.picture import check_exposure, sharpness
 from edge.recipe import Model
@@ -69,8 +69,9 @@ def prepare_course(shots: Sequence[Shot], view: View, options: Options) -> Cours
             cut_out += [(shot, rest) for rest in [_without(scene, mask)] if rest]
     good = good or cut_out
     if len(good) < LEAST_FRAMES:
-        raise PickglassError(_too_few(len(good), left_out, examples is shots and bool(faulty)))
+        raise PickglassError(_too_few(len(good), left_out, faulty if examples is shots else []))
     scenes = [scene for _, scene in good]
+    _check_variety([shot for shot, _ in good])
     picture = Picture(light.brightness, min(sharpness(scene.grey) for scene in scenes))
     lesson = Lesson(scenes, faulty, options.accept, "registration" in models)
     return Course(view, models, prepare, picture, lesson, [shot for shot, _ in good], left_out)
@@ -101,7 +102,17 @@ def _without(scene: Scene, mask: Array) -> Scene | None:
     return replace(scene, valid=valid) if valid.any() else None
 
 
-def _too_few(count: int, left_out: dict[Path, str], only_faulty: bool) -> str:
+def _check_variety(good: Sequence[Shot]) -> None:
+    """A limit is set from how good frames differ. Without any difference, it would reject every real frame."""
+    if all(np.ptp(to_grey(shot.image)) == 0 for shot in good):
+        raise PickglassError("the good frames are blank; check the light, the exposure and the lens, and capture again")
+    if good[0].sample.kind is None and all(np.array_equal(shot.image, good[0].image) for shot in good):
+        raise PickglassError("the good frames are all copies of one picture; capture different parts or stretches")
+
+
+def _too_few(count: int, left_out: dict[Path, str], only_faulty: Sequence[Example]) -> str:
+    if sum(example.mask is not None for example in only_faulty) >= LEAST_FRAMES:
+        return "there are no good frames and the masks cover everything; mark only defects in white, or add good/"
     if only_faulty:
         return "there are no good frames and too few masks; add a good/ folder, or masks in ground_truth/<kind>/"
     unusable = "".join(f" ({path.name} is unusable: {why})" for path, why in list(left_out.items())[:1])

@@ -1,5 +1,7 @@
 """Reads the layout of a folder of teaching or test frames."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,11 +10,16 @@ import numpy as np
 
 from edge.cameras.settings_file import CAMERA_FILE, read_settings
 from edge.errors import PickglassError
-from edge.images import Array, decode_image, is_near_size, list_images, size_of
+from edge.files import printable
+from edge.images import Array, decode_image, is_near_size, list_folders, list_images, size_of
 from edge.manifest import CameraSettings
+from export.masks import SPLITS, is_mask, match_masks
 
-GOOD_NAMES = {"good", "ok", "pass", "normal"}
-MASK_FOLDER = "ground_truth"
+# Not any name that starts so: "normal wear" and "good and bad" must never be taught as good.
+_GOOD_NAME = re.compile(
+    r"(good|ok|pass|passed|normal|defect.?free|no.?defects?)(.?(images|frames|parts|samples|run|lot|batch))?[\W\d_]*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -24,16 +31,13 @@ class Sample:
     mask_path: Path | None = None
 
     def read_mask(self, size: tuple[int, int]) -> Array | None:
-        """255 on the defect. `size` is the frame's width and height."""
+        """255 on the defect; None without a mask, or if it marks nothing. `size` is the frame's width and height."""
         if self.mask_path is None:
             return None
-        pixels = decode_image(self.mask_path)
-        levels = pixels if pixels.ndim == 2 else pixels.max(axis=2)
-        if not is_near_size(size_of(levels), size):
+        marked = _marked(self.mask_path)
+        if not is_near_size(size_of(marked), size):
             raise PickglassError(f"mask {self.mask_path} is not the size of {self.path}; draw it at the frame's size")
-        # Masks come as 0/1, as small class numbers, or as 0/255 with JPEG's ripples around the edge.
-        marked = levels > (levels.max() // 4 if levels.max() > 127 else 0)
-        return cv2.resize(marked.astype(np.uint8) * np.uint8(255), size, interpolation=cv2.INTER_NEAREST)
+        return cv2.resize(marked, size, interpolation=cv2.INTER_NEAREST) if marked.any() else None
 
 
 @dataclass(frozen=True)
@@ -49,47 +53,61 @@ class Dataset:
 
 def read_dataset(root: Path, split: str = "train") -> Dataset:
     """A plain folder of good frames, `good/` beside one folder per kind, or those inside `split` (MVTec)."""
+    base = _base(root, split)
+    images = list_images(base, deep=True)
+    kinds = _kinds(base, [path for path in images if not is_mask(path.relative_to(base))])
+    masks = match_masks(base, images, [path for path, kind in kinds.items() if kind or path.parent == base])
+    good = [Sample(path) for path, kind in kinds.items() if not kind]
+    faulty = [Sample(path, kind, masks.get(path)) for path, kind in kinds.items() if kind]
+    data = Dataset(good, faulty, _camera({root, base, *(sample.path.parent for sample in good)}))
+    for sample in good:
+        if sample.path in masks and _marked(masks[sample.path]).any():
+            raise PickglassError(
+                f"{sample.path} would count as good, but {masks[sample.path].name} marks a defect in it; "
+                "give a folder that holds good/ beside one folder per kind of defect"
+            )
+    if faulty and not masks and len(images) > len(kinds):
+        stray = next(path for path in images if path not in kinds)
+        raise PickglassError(f"{stray} seems to be a mask, but no faulty frame has its name; rename or remove it")
+    if split == "train" and not good and not masks:
+        raise PickglassError(
+            f"{base} has no good/ folder and no masks, and any other folder, such as {data.kinds[0]}/, counts as "
+            "a kind of defect; put the good frames, or their folders, in good/"
+        )
+    return data
+
+
+def _base(root: Path, split: str) -> Path:
     if not root.is_dir():
         raise PickglassError(f"{root} is not a folder; give the folder that holds the frames")
-    splits = {folder.name.lower(): folder for folder in _folders(root) if folder.name.lower() in ("train", "test")}
+    splits = {folder.name.lower(): folder for folder in list_folders(root) if folder.name.lower() in SPLITS}
     if splits and split not in splits:
         raise PickglassError(f"{root} has no {split}/ folder; add one, or give the folder that holds the frames")
-    base = splits.get(split, root)
-    folders = {folder: _frames(folder, deep=True) for folder in _folders(base) if folder.name.lower() != MASK_FOLDER}
-    folders = {folder: paths for folder, paths in folders.items() if paths}
-    loose = _frames(base, deep=False)
-    if loose and folders:
+    return splits.get(split, root)
+
+
+def _kinds(base: Path, frames: Sequence[Path]) -> dict[Path, str | None]:
+    """Each frame's kind, from the folder of `base` that it lies in. None is good."""
+    if not frames:
+        raise PickglassError(f"{base} holds no images; put PNG, JPEG, BMP, TIFF or WebP frames in it")
+    folders = {path: printable(path.relative_to(base).parts[0]) for path in frames if path.parent != base}
+    good = set(filter(_GOOD_NAME.fullmatch, folders.values()))
+    if not good and _GOOD_NAME.fullmatch(base.resolve().name):  # good/ itself, with a folder for each run
+        return dict.fromkeys(frames)
+    if folders and len(folders) < len(frames):
         raise PickglassError(
-            f"{base} holds both images and folders of images, such as {next(iter(folders)).name}/; "
+            f"{base} holds both images and folders of images, such as {next(iter(folders.values()))}/; "
             "move the good frames into good/ and keep one folder beside it per kind of defect"
         )
-    good, faulty = [Sample(path) for path in loose], []
-    for folder, paths in folders.items():
-        if folder.name.lower() in GOOD_NAMES:
-            good += map(Sample, paths)
-        else:
-            masks = _masks(root, folder)
-            faulty += [Sample(path, folder.name, masks.get(path.stem)) for path in paths]
-    if not good and not faulty:
-        raise PickglassError(f"{base} holds no images; put PNG, JPEG, BMP, TIFF or WebP frames in it")
-    return Dataset(good, faulty, _camera({root, base, *(sample.path.parent for sample in good)}))
+    return {path: None if folders.get(path) in good else folders.get(path) for path in frames}
 
 
-def _folders(parent: Path) -> list[Path]:
-    return sorted(path for path in parent.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
-
-
-def _frames(folder: Path, *, deep: bool) -> list[Path]:
-    return [path for path in list_images(folder, deep=deep) if not path.stem.lower().endswith("_mask")]
-
-
-def _masks(root: Path, kind: Path) -> dict[str, Path]:
-    """By frame stem. Masks lie in ground_truth/<kind>/, or beside their frames as <stem>_mask."""
-    beside = [path for path in list_images(kind, deep=True) if path.stem.lower().endswith("_mask")]
-    # Given a train/ or test/ folder itself, the masks are one level up.
-    homes = [root, *([root.resolve().parent] if root.resolve().name.lower() in ("train", "test") else [])]
-    apart = [path for home in homes for path in list_images(home / MASK_FOLDER / kind.name)]
-    return {path.stem[:-5] if path.stem.lower().endswith("_mask") else path.stem: path for path in [*beside, *apart]}
+def _marked(mask_path: Path) -> Array:
+    """Masks come as 0/1, as small class numbers, or as 0/255 with JPEG's ripples around the edge."""
+    pixels = decode_image(mask_path)
+    levels = pixels if pixels.ndim == 2 else np.maximum.reduce(cv2.split(pixels))
+    highest = levels.max()
+    return np.multiply(levels > (highest // 4 if highest > 127 else 0), 255, dtype=np.uint8)
 
 
 def _camera(folders: set[Path]) -> CameraSettings | None:

@@ -2,17 +2,21 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from edge.cli import report
+from edge.cli import quiet_decoders, report
 from edge.errors import PickglassError
+from edge.files import check_writable, printable
 from edge.images import Array, list_images, read_frame, write_image
 from edge.inspector import Inspector
 from edge.overlay import draw_verdict
-from edge.progress import track
+from edge.progress import track_reading
 from edge.recipe import load_recipe
 from edge.verdict import Reason, Verdict
+
+FILE_FAULTS = (Reason.UNREADABLE, Reason.WRONG_SIZE)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,17 +26,19 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--overlays", type=Path, metavar="DIR", help="save each frame here with its defects marked")
 
 
+@quiet_decoders()
 def main(options: Namespace) -> int:
     inspector = Inspector(load_recipe(options.recipe))
+    paths = _images(options.paths, options.overlays)
+    if options.overlays:
+        check_writable(options.overlays / _overlay_name(paths[0], set()))
     status = 0
     overlays: set[str] = set()
-    for path in track(_images(options.paths, options.overlays), "Inspecting"):
-        frame, verdict = judge_file(inspector, path)
-        print(_as_json(path, verdict) if options.json else _as_text(path, verdict), flush=True)
+    for path, (frame, verdict) in zip(paths, judge_files(inspector, paths, "Inspecting"), strict=True):
+        print(_as_json(path, verdict) if options.json else printable(_as_text(path, verdict)), flush=True)
         if options.overlays and frame is not None:
             write_image(options.overlays / _overlay_name(path, overlays), draw_verdict(frame, verdict))
-        is_error = verdict.reason in (Reason.UNREADABLE, Reason.WRONG_SIZE)
-        status = max(status, 2 if is_error else int(not verdict.passed))
+        status = max(status, 2 if verdict.reason in FILE_FAULTS else int(not verdict.passed))
     return status
 
 
@@ -48,22 +54,37 @@ def _images(paths: list[Path], overlays: Path | None) -> list[Path]:
     return images
 
 
-def judge_file(inspector: Inspector, path: Path) -> tuple[Array | None, Verdict]:
+def judge_files(inspector: Inspector, paths: Sequence[Path], doing: str) -> Iterator[tuple[Array | None, Verdict]]:
+    """Each file's frame and verdict. One that cannot be used is reported, and the batch goes on."""
+    for path, frame in zip(paths, track_reading(_frame_or_error, paths, doing), strict=True):
+        if isinstance(frame, PickglassError):
+            report(frame)
+            yield None, Verdict.unjudged(Reason.UNREADABLE)
+            continue
+        verdict = judge(inspector, frame)
+        if verdict.reason is Reason.WRONG_SIZE:
+            width, height = inspector.manifest.view.size
+            sizes = f"is {frame.shape[1]}x{frame.shape[0]}, but the recipe was taught on {width}x{height}"
+            report(PickglassError(f"{path} {sizes}; use frames of that size or teach again"))
+        yield frame, verdict
+
+
+def judge(inspector: Inspector, frame: Array) -> Verdict:
+    """A recipe's graphs and settings may each load well, and only fail once they are run together."""
     try:
-        frame = read_frame(path)
+        return inspector.inspect(frame)
+    except MemoryError:
+        raise
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        cause = " ".join(str(error).split())
+        raise PickglassError(f"the recipe's models will not run ({cause}); teach it again") from error
+
+
+def _frame_or_error(path: Path) -> Array | PickglassError:
+    try:
+        return read_frame(path)
     except PickglassError as error:
-        report(error)
-        return None, Verdict.unjudged(Reason.UNREADABLE)
-    verdict = inspector.inspect(frame)
-    if verdict.reason is Reason.WRONG_SIZE:
-        width, height = inspector.manifest.view.size
-        report(
-            PickglassError(
-                f"{path} is {frame.shape[1]}x{frame.shape[0]}, but the recipe was taught on {width}x{height}; "
-                "use frames of that size or teach again"
-            )
-        )
-    return frame, verdict
+        return error
 
 
 def _overlay_name(path: Path, taken: set[str]) -> str:
@@ -83,7 +104,7 @@ def _as_json(path: Path, verdict: Verdict) -> str:
 def _as_text(path: Path, verdict: Verdict) -> str:
     if verdict.passed:
         return f"pass    {verdict.score:6.2f}  {path}"
-    if verdict.reason is not Reason.DEFECT:
+    if not verdict.defects:
         return f"REJECT       -  {path}  ({verdict.reason})"
     worst = verdict.defects[0]
     return (

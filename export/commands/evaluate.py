@@ -6,13 +6,14 @@ from pathlib import Path
 from rich import box, table
 from rich.console import Console
 
+from edge.cli import quiet_decoders
 from edge.errors import PickglassError
-from edge.files import write_whole
+from edge.files import check_writable, printable, write_whole
 from edge.inspector import Inspector
 from edge.recipe import load_recipe
 from export.dataset import read_dataset
 from export.evaluation.outcomes import judge_all
-from export.evaluation.summary import Summary, printable, summarise
+from export.evaluation.summary import Summary, summarise
 from export.evaluation.sweep import sweep
 
 
@@ -22,9 +23,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with charts and heat maps")
 
 
+@quiet_decoders()
 def main(options: Namespace) -> int:
     if options.report and options.report.suffix.lower() not in (".html", ".htm"):  # a slip must not overwrite a recipe
         raise PickglassError(f"the report {options.report} is a web page; give a name that ends in .html")
+    if options.report:
+        check_writable(options.report)
     recipe = load_recipe(options.recipe)
     inspector, data = Inspector(recipe), read_dataset(options.folder, "test")
     outcomes = judge_all(inspector, [*data.good, *data.faulty])

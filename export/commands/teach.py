@@ -8,13 +8,15 @@ from typing import Any
 
 import msgspec
 
+from edge.cli import quiet_decoders
 from edge.detectors import NAMES
 from edge.errors import PickglassError
+from edge.files import check_writable, printable
+from edge.images import SUFFIXES
 from edge.manifest import Box, Manifest, Polygon
 from edge.recipe import load_recipe
 from export.costs import SLOWDOWN
 from export.options import Options
-from export.teaching import teach, teach_again
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,7 +24,13 @@ def configure(parser: ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR", help="good frames, or good/ beside one folder per kind of defect")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the recipe to write")
     add("--detector", dest="detectors", action="append", choices=NAMES, help="use exactly these; may be repeated")
-    add("--accept", action="append", metavar="KIND", help="a kind of defect that passes; may be repeated")
+    add(
+        "--accept",
+        type=printable,
+        action="append",
+        metavar="KIND",
+        help="a kind of defect that passes; may be repeated",
+    )
     add("--subject", choices=("web", "part"), help="overrule what teaching sees")
     add("--region", type=_box, metavar="X,Y,W,H", help="inspect only this box")
     add("--ignore", type=_polygon, action="append", metavar="X,Y,X,Y,X,Y...", help="a polygon not to judge, or none")
@@ -36,9 +44,13 @@ def configure(parser: ArgumentParser) -> None:
     add("--board", choices=SLOWDOWN, default=Options.board, help="the board that must keep it (default pi5)")
 
 
+@quiet_decoders()
 def main(arguments: Namespace) -> int:
-    if arguments.output.is_dir():
-        raise PickglassError(f"{arguments.output} is a folder; give -o a file name, such as cloth.recipe")
+    if arguments.output.suffix.lower() in SUFFIXES:  # a slip must not overwrite a frame
+        raise PickglassError(f"{arguments.output} is the name of an image; give -o a name such as cloth.recipe")
+    check_writable(arguments.output)
+    from export.teaching import teach, teach_again  # slow to import
+
     old = load_recipe(arguments.like) if arguments.like else None
     options = _options(arguments, old.manifest if old else None)
     recipe = teach_again(arguments.folder, options, old) if old else teach(arguments.folder, options)

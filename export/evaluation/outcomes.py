@@ -9,15 +9,13 @@ import cv2
 import numpy as np
 
 from edge.cli import report
-from edge.commands.inspect import judge_file
+from edge.commands.inspect import FILE_FAULTS, judge_files
 from edge.errors import PickglassError
 from edge.images import Array, size_of, to_grey
 from edge.inspector import Inspector
-from edge.progress import track
 from edge.verdict import Reason, Verdict
 from export.dataset import Sample
 
-FILE_FAULTS = (Reason.UNREADABLE, Reason.WRONG_SIZE)
 NEAR_PX = 4
 
 
@@ -63,8 +61,8 @@ class Outcomes:
 def judge_all(inspector: Inspector, samples: Sequence[Sample]) -> Outcomes:
     """Files that cannot be used are reported on standard error as they are met."""
     outcomes = Outcomes([], [], [], [])
-    for sample in track(samples, "Evaluating"):
-        frame, verdict = judge_file(inspector, sample.path)
+    judged = judge_files(inspector, [sample.path for sample in samples], "Evaluating")
+    for sample, (frame, verdict) in zip(samples, judged, strict=True):
         faulty = sample.kind is not None and sample.kind not in inspector.manifest.accept
         usable, marked = verdict.reason not in FILE_FAULTS, None
         if faulty and usable and sample.mask_path and frame is not None:

@@ -6,11 +6,12 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
+from edge.files import printable
 from edge.inspector import Inspector
 from export.evaluation import charts
 from export.evaluation.gallery import HEAT_RANGE, heat_colours, worst_cards
 from export.evaluation.outcomes import Outcomes
-from export.evaluation.summary import Summary, printable
+from export.evaluation.summary import Summary
 
 
 def render(inspector: Inspector, outcomes: Outcomes, summary: Summary, recipe: Path, digest: str, folder: Path) -> str:

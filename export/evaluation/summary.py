@@ -7,7 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from export.evaluation.outcomes import FILE_FAULTS, Outcome, Outcomes
+from edge.commands.inspect import FILE_FAULTS
+from edge.files import printable
+from export.evaluation.outcomes import Outcome, Outcomes
 from export.evaluation.rates import Rate, auroc, percent
 from export.evaluation.sweep import CONTRASTS, RELIABLE, TRIALS, Sweep
 
@@ -44,11 +46,6 @@ def summarise(outcomes: Outcomes, sweep: Sweep | None, mm_per_pixel: float | Non
     ]
     tables = [_kinds(outcomes), _unjudged(outcomes), _marked(outcomes.faulty, mm_per_pixel)]
     return Summary(headlines, [table for table in (*tables, sweep and _painted(sweep, mm_per_pixel)) if table])
-
-
-def printable(name: object) -> str:
-    """A file's or a folder's name, without what a terminal would obey or UTF-8 cannot hold."""
-    return "".join(letter if letter.isprintable() else "?" for letter in str(name))
 
 
 def _interval(rate: Rate) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edge.commands.inspect import judge
 from edge.images import Array, read_frame, size_of, to_grey
 from edge.inspector import Inspector
 from edge.progress import track
@@ -80,6 +81,6 @@ def _sees(inspector: Inspector, frame: Array, centre: tuple[int, int], size: int
     if to_grey(clean).mean() * (1 + contrast) > 255:  # nothing can be brighter than white
         contrast = -contrast
     patch[:] = np.clip(clean * (1 + contrast * (cover if clean.ndim == 2 else cover[..., None])), 0, 255).round()
-    verdict = inspector.inspect(frame)
+    verdict = judge(inspector, frame)
     patch[:] = clean
     return is_found(verdict, cover, left, top)

@@ -1,0 +1,56 @@
+"""Tells masks from frames, and finds each frame's mask."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from edge.errors import PickglassError
+from edge.files import printable
+from edge.images import list_folders, list_images
+
+SPLITS = ("train", "test")
+_MASK_FOLDER = re.compile(r"masks?|ground.?truths?|gt|annotations?", re.IGNORECASE)
+_MASK_ENDING = re.compile(r"[-_](mask|gt)$", re.IGNORECASE)
+
+Place = tuple[str, ...]
+
+
+def is_mask(path: Path) -> bool:
+    """`path` starts below the folder that the user gave."""
+    return bool(_MASK_ENDING.search(path.stem)) or any(map(_MASK_FOLDER.fullmatch, path.parts[:-1]))
+
+
+def match_masks(base: Path, images: Sequence[Path], frames: Sequence[Path]) -> dict[Path, Path]:
+    """The mask of each of `frames` that has one. `images` are all the files under `base`.
+
+    A mask has its frame's name, and lies beside it or in a folder of masks at any level above it.
+    """
+    masks = _masks_outside(base) | {
+        _place(path.relative_to(base)): path for path in images if is_mask(path.relative_to(base))
+    }
+    owners: dict[Path, Path] = {}
+    for frame in frames:
+        *folders, name = _place(frame.relative_to(base))
+        places = ((*folders[:depth], name) for depth in range(len(folders), -1, -1))
+        mask = next((masks[place] for place in places if place in masks), None)
+        if mask and owners.setdefault(mask, frame) != frame:
+            raise PickglassError(
+                f"mask {mask} could belong to {owners[mask]} or to {frame}; put each mask beside its frame"
+            )
+    return {frame: mask for mask, frame in owners.items()}
+
+
+def _masks_outside(base: Path) -> dict[Place, Path]:
+    """In the MVTec layout, the folder of masks lies beside train/ and test/."""
+    real = base.resolve()
+    if real.name.lower() not in SPLITS:
+        return {}
+    homes = [folder for folder in list_folders(real.parent) if _MASK_FOLDER.fullmatch(folder.name)]
+    masks = {_place(path.relative_to(home)): path for home in homes for path in list_images(home, deep=True)}
+    return {place[1:] if place[0] == real.name.lower() else place: path for place, path in masks.items()}
+
+
+def _place(path: Path) -> Place:
+    """What a frame's path and its mask's have in common."""
+    folders = [name for name in path.parts[:-1] if not _MASK_FOLDER.fullmatch(name)]
+    return tuple(printable(name).casefold() for name in (*folders, _MASK_ENDING.sub("", path.stem)))
