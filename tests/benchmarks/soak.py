@@ -107,10 +107,10 @@ def _bare_timer(seconds):
 
 
 def _watch_memory(unit, until):
-    """The medians of the second fifth of the run, and of the last."""
+    """Resident memory, which other programs do not move: the medians of the run's second fifth, and of its last."""
     samples, step = [], (until - time.monotonic()) / 50
     while time.monotonic() < until:
-        samples.append(sum(memory_mb(pid)["Pss"] for pid in (unit.process.pid, *unit.pids())))
+        samples.append(sum(memory_mb(pid)["Rss"] for pid in (unit.process.pid, *unit.pids())))
         time.sleep(max(min(step, until - time.monotonic()), 0))
     fifth = max(len(samples) // 5, 1)
     return statistics.median(samples[fifth : 2 * fifth]), statistics.median(samples[-fifth:])
