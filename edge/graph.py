@@ -12,9 +12,18 @@ from edge.images import Array
 _OUTSIDE_FILE = re.compile(rb"location(?<=[\x00\x08]location)")
 _CONFIG = {
     "session.set_denormal_as_zero": "1",
+    "session.use_env_allocators": "1",
     "session.load_model_format": "ONNX",  # never the runtime's own format, to which the search above is blind
     "session.model_external_initializers_file_folder_path": os.devnull,  # a second lock: no file lies in there
 }
+
+# All graphs share one arena, which grows by just what is asked. One each costs memory, and none costs page faults.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({"arena_extend_strategy": 1}),
+)
 
 
 class Graph:
@@ -25,7 +34,7 @@ class Graph:
             raise ValueError("a graph points at outside files")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # less memory, and no slower
+        options.enable_mem_pattern = False  # less memory, and no slower
         options.log_severity_level = 4
         for key, value in _CONFIG.items():
             options.add_session_config_entry(key, value)
