@@ -1,6 +1,7 @@
 """The `pickglass` command. Each subcommand is a module with `configure(parser)` and `main(options) -> status`."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -63,10 +64,11 @@ def report(error: PickglassError) -> None:
 @contextmanager
 def quiet_decoders() -> Iterator[None]:
     """libpng and libjpeg write their remarks straight to descriptor 2. Only what Python writes gets through."""
-    if sys.stderr is None or sys.stderr is not sys.__stderr__:  # closed, or taken over by the caller
+    real = sys.__stderr__
+    if real is None or real is not sys.stderr:  # closed, or taken over by the caller
         yield
         return
-    with os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace") as ours, redirect_stderr(ours):
+    with os.fdopen(os.dup(2), "w", 1, real.encoding, "backslashreplace") as ours, redirect_stderr(ours):
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
         try:
@@ -91,6 +93,9 @@ def _choose(words: list[str]) -> str:
 
 
 def _load(name: str) -> ModuleType:
-    if name in BOARD_COMMANDS:
-        return import_module(f"edge.commands.{name}")
-    return import_module(_workstation_commands()[name])
+    gc.disable()  # imports make no garbage, and searching it again and again takes a tenth of `inspect`'s start
+    try:
+        return import_module(f"edge.commands.{name}" if name in BOARD_COMMANDS else _workstation_commands()[name])
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -25,19 +25,20 @@ def track(items: Sequence[Item], doing: str) -> Iterable[Item]:
     return with_bar()
 
 
-def track_reading(read: Callable[[Item], Result], items: Sequence[Item], doing: str) -> Iterator[Result]:
-    """`read` of each item, in order. Decoding is most of the work on large files, so it is spread over the cores.
+def track_map(work: Callable[[Item], Result], items: Sequence[Item], doing: str) -> Iterator[Result]:
+    """`work` on each item, in order. It is spread over threads, which pays where it is decoding or running graphs.
 
     The threads rest while the caller works through a batch, so that they never lengthen the times that it measures.
     """
     if len(items) < 2:
-        yield from map(read, items)
+        yield from map(work, items)
         return
-    from concurrent.futures import ThreadPoolExecutor, wait  # slow to import
+    from concurrent.futures import Future, ThreadPoolExecutor, wait  # slow to import
 
     with ThreadPoolExecutor(_THREADS) as pool:
-        for start in track(range(0, len(items), _BATCH), doing):
-            batch = [pool.submit(read, item) for item in items[start : start + _BATCH]]
-            wait(batch)
-            while batch:
-                yield batch.pop(0).result()
+        batch: list[Future[Result]] = []
+        for start in track(range(len(items)), doing):
+            if not batch:
+                batch = [pool.submit(work, item) for item in items[start : start + _BATCH]]
+                wait(batch)
+            yield batch.pop(0).result()

@@ -11,7 +11,7 @@ from edge.errors import PickglassError
 from edge.images import Array, decode_image, depth_of, is_near_size, read_frame, size_of, to_8_bits
 from edge.manifest import Box, View
 from edge.picture import brightness
-from edge.progress import track_reading
+from edge.progress import track_map
 from edge.scene import Preparation
 from export.costs import working_size
 from export.dataset import Dataset, Sample
@@ -33,7 +33,7 @@ class Shot:
 
 
 def choose_view(data: Dataset, detectors: Sequence[str], options: Options) -> View:
-    looks = list(track_reading(_look, spread(data.good or data.faulty, 7), "Looking at frames"))
+    looks = list(track_map(_look, spread(data.good or data.faulty, 7), "Looking at frames"))
     width, height = median_low(size for size, _ in looks)
     region = options.region or Box(0, 0, width, height)
     if region.x + region.width > width or region.y + region.height > height:
@@ -62,7 +62,7 @@ def read_shots(data: Dataset, view: View) -> list[Shot]:
         return Shot(sample, prepare.crop(frame).copy(), brightness(frame), depth_of(pixels))
 
     samples = [*spread(data.good, most), *_mix_kinds(spread(data.faulty, most))]
-    shots = list(track_reading(read, samples, "Reading frames"))
+    shots = list(track_map(read, samples, "Reading frames"))
     _check_depth(shots)
     judged = prepare.settle(shots[0].image).valid
     if judged is not None and not judged.any():

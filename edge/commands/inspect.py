@@ -12,7 +12,7 @@ from edge.files import check_writable, printable
 from edge.images import Array, list_images, read_frame, write_image
 from edge.inspector import Inspector
 from edge.overlay import draw_verdict
-from edge.progress import track_reading
+from edge.progress import track_map
 from edge.recipe import load_recipe
 from edge.verdict import Reason, Verdict
 
@@ -56,7 +56,7 @@ def _images(paths: list[Path], overlays: Path | None) -> list[Path]:
 
 def judge_files(inspector: Inspector, paths: Sequence[Path], doing: str) -> Iterator[tuple[Array | None, Verdict]]:
     """Each file's frame and verdict. One that cannot be used is reported, and the batch goes on."""
-    for path, frame in zip(paths, track_reading(_frame_or_error, paths, doing), strict=True):
+    for path, frame in zip(paths, track_map(_frame_or_error, paths, doing), strict=True):
         if isinstance(frame, PickglassError):
             report(frame)
             yield None, Verdict.unjudged(Reason.UNREADABLE)

@@ -34,7 +34,7 @@ def main(options: Namespace) -> int:
     outcomes = judge_all(inspector, [*data.good, *data.faulty])
     if not outcomes.good and not outcomes.faulty:
         raise PickglassError(f"no frame in {options.folder} could be used; give frames like those that were taught")
-    summary = summarise(outcomes, sweep(inspector, outcomes.good), recipe.manifest.mm_per_pixel)
+    summary = summarise(outcomes, sweep(recipe, outcomes.good), recipe.manifest.mm_per_pixel)
     _show(summary)
     if options.report:
         from export.evaluation.report import render  # matplotlib is slow to import

@@ -61,8 +61,8 @@ class Outcomes:
 def judge_all(inspector: Inspector, samples: Sequence[Sample]) -> Outcomes:
     """Files that cannot be used are reported on standard error as they are met."""
     outcomes = Outcomes([], [], [], [])
-    judged = judge_files(inspector, [sample.path for sample in samples], "Evaluating")
-    for sample, (frame, verdict) in zip(samples, judged, strict=True):
+    paths = [sample.path for sample in samples]
+    for sample, (frame, verdict) in zip(samples, judge_files(inspector, paths, "Evaluating"), strict=True):
         faulty = sample.kind is not None and sample.kind not in inspector.manifest.accept
         usable, marked = verdict.reason not in FILE_FAULTS, None
         if faulty and usable and sample.mask_path and frame is not None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from threading import get_ident
 
 import cv2
 import numpy as np
@@ -9,7 +11,8 @@ import numpy as np
 from edge.commands.inspect import judge
 from edge.images import Array, read_frame, size_of, to_grey
 from edge.inspector import Inspector
-from edge.progress import track
+from edge.progress import track_map
+from edge.recipe import Recipe
 from export.evaluation.outcomes import Outcome, is_found
 from export.evaluation.rates import Rate
 
@@ -36,23 +39,30 @@ class Sweep:
         return smallest
 
 
-def sweep(inspector: Inspector, good: Sequence[Outcome]) -> Sweep | None:
+def sweep(recipe: Recipe, good: Sequence[Outcome]) -> Sweep | None:
     """None without a good frame that passes. The same frames give the same result."""
     paths = [outcome.sample.path for outcome in good if not outcome.rejected and outcome.sample.kind is None]
     if not paths:
         return None
-    view = inspector.manifest.view
+    view = recipe.manifest.view
     shrunk = max(view.region.width / view.working_size[0], 1)
     sizes = [round(size * shrunk) for size in _WORKING_SIZES if size <= max(min(view.working_size) / 2, 2)]
-    counts, random = np.zeros((len(CONTRASTS), len(sizes)), int), np.random.default_rng(0)
-    for trial in track(range(TRIALS), "Painting spots"):
-        frame = read_frame(paths[trial * len(paths) // TRIALS])
-        x, y = _place(inspector, frame, random)
+    inspector_of = cache(lambda _thread: Inspector(recipe))  # registration keeps a buffer, so threads cannot share one
+
+    def try_spots(trial: int) -> Array:
+        inspector, frame = inspector_of(get_ident()), read_frame(paths[trial * len(paths) // TRIALS])
+        place, seen = (
+            _place(inspector, frame, np.random.default_rng(trial)),
+            np.zeros((len(CONTRASTS), len(sizes)), int),
+        )
         for column, size in enumerate(sizes):
             for row in reversed(range(len(CONTRASTS))):
-                if not _sees(inspector, frame, (x, y), size, CONTRASTS[row] * (-1) ** trial):
+                if not _sees(inspector, frame, place, size, CONTRASTS[row] * (-1) ** trial):
                     break  # a fainter spot in the same place counts as missed too
-                counts[row, column] += 1
+                seen[row, column] = 1
+        return seen
+
+    counts = np.sum(list(track_map(try_spots, range(TRIALS), "Painting spots")), axis=0)
     rates = [[Rate(count, TRIALS) for count in row] for row in counts.tolist()]
     return Sweep(sizes, dict(zip(CONTRASTS, rates, strict=True)))
 
