@@ -1,5 +1,7 @@
 """Checks on one frame as a picture, before any detector trusts it."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -7,7 +9,7 @@ from edge.images import Array, to_grey
 from edge.manifest import Picture
 from edge.verdict import CannotJudge, Reason
 
-BLURRED_BELOW = 0.5
+BLURRED_BELOW = 0.45
 _SAMPLES = 64
 
 
@@ -21,13 +23,11 @@ def brightness(frame: Array) -> float:
 
 
 def sharpness(grey: Array) -> float:
-    """Fine detail over coarser detail, along the worse axis. Light and contrast cancel out."""
+    """The root mean square of the step between pixels two apart, as a share of the mean level, along both axes."""
     rows = grey[:: max(len(grey) // 32, 1)]
     columns = np.ascontiguousarray(grey[:, :: max(grey.shape[1] // 32, 1)].T)
-    return min(
-        cv2.norm(lines[:, 1:], lines[:, :-1], cv2.NORM_L1) / (cv2.norm(lines[:, 4:], lines[:, :-4], cv2.NORM_L1) + 1)
-        for lines in (rows, columns)
-    )
+    across, down = (cv2.norm(lines[:, 2:], lines[:, :-2]) / math.sqrt(lines.size) for lines in (rows, columns))
+    return math.sqrt(across * down) / (cv2.mean(rows)[0] + 1)
 
 
 def check_exposure(frame: Array, taught: Picture) -> None:

@@ -18,10 +18,10 @@ from export.trainers import trainer
 
 # The spread of a peak's square root, as a share of its median, and how many frames that assumption is worth.
 # `cues` scales itself, and spreads much alike on every material; of the others we know little.
-_USUAL_SPREAD = {"cues": (0.092, 150), "frangi": (0.4, 30)}
+_USUAL_SPREAD = {"cues": (0.078, 150), "frangi": (0.4, 30)}
 _UNKNOWN_SPREAD = (0.06, 6)
 _CAP = 2.0  # spreads; one dirty teaching frame must not lift the limit for good
-_GUMBEL_SCALE = 0.62  # the scale of a Gumbel distribution whose upper half has a root mean square of 1
+_GUMBEL_SCALE = 0.72  # the scale of a Gumbel distribution whose upper half, so capped, has a spread of 1
 # Beside a finer detector, projection is there to reject gross faults early. It gets little of the false rejects.
 _BACKSTOP_SAY = 0.25
 

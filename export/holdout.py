@@ -27,7 +27,7 @@ def upper_spread(values: Array, usual: float, weight: float = 6, cap: float = ma
     The `usual` spread counts as `weight` more values. A value more than `cap` spreads out counts as only that far.
     """
     median, spread = float(np.median(values)), math.inf
-    for _ in range(4):
+    for _ in range(30):
         squares = 2 * np.sum(np.clip(values - median, 0, cap * spread) ** 2) + weight * usual**2
         spread = math.sqrt(squares / (len(values) + weight))
     return median, spread

@@ -13,6 +13,7 @@ from export.options import Options
 from export.shots import Shot
 from export.trainers import trainer
 
+_LEAST_FRAMES = 8  # among fewer, the odd one out is more often the only one to show part of the pattern
 _FOREIGN = 10.0  # no lot of the same product is this odd
 
 
@@ -20,7 +21,7 @@ def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Cour
     """The course without good frames that hold a defect or show something else: the worst tenth at most."""
     course = prepare_course(shots, view, options)
     scenes = course.lesson.good
-    if not course.has_good_frames or len(scenes) < 4:
+    if not course.has_good_frames or len(scenes) < _LEAST_FRAMES:
         return course
     lesson = replace(course.lesson, faulty=())
     odd = oddness(audition("cues", lesson, []))

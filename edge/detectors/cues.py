@@ -5,7 +5,7 @@ to one kind of defect, or a dark or bright spot of one size. The worst cue count
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -22,7 +22,8 @@ LEVELS = 4
 GRAPH = "cues.onnx"
 _WORST_SHARE = 0.6
 _BLACK = 0.2  # added before the logarithm, as a share of the mean grey level, so that noise in shadows stays small
-_LOCATING_CUES = 5
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_LOCATING_CUES = 4
 _LEVELS_8_BIT = np.arange(256, dtype=np.float32)
 
 
@@ -80,12 +81,22 @@ class Readings:
         """Many cues see each defect. The one that sees it best gives its box."""
         # The support that a plain defect gives to the whole frame must not turn sound places into defects too.
         level = min(level * max(self.support, 1), self.peak)
-        worst = [index for index in np.argsort(-self.raws)[:_LOCATING_CUES] if self.raws[index] >= level]
-        seen = [(spot, heat_map) for heat_map in map(self._heat_map, worst) for spot in heat_map.spots(level)]
+
+        def clarity(raw: float, heat: Array) -> float:
+            """A plain speck lights up the long windows too, so finer maps are preferred."""
+            return float((math.log(raw / level) + 0.1) * min(heat.size, self.size[0] * self.size[1] / CELL**2) ** 0.25)
+
+        over = [index for index, raw in enumerate(self.raws) if raw >= level]
+        over.sort(key=lambda index: -clarity(self.raws[index], self.maps[index]))
+        heat_maps = map(self._heat_map, {*over[:_LOCATING_CUES], int(self.raws.argmax())})
+        seen = [(spot, heat_map) for heat_map in heat_maps for spot in heat_map.spots(level)]
         kept: list[Spot] = []
-        for spot, heat_map in sorted(seen, key=lambda pair: -pair[0].raw):
-            if not any(_is_echo(spot, heat_map.step, stronger) for stronger in kept[:MAX_SPOTS]):
+        for spot, heat_map in sorted(seen, key=lambda pair: -clarity(pair[0].raw, pair[1].heat)):
+            sources = [index for index, other in enumerate(kept[:MAX_SPOTS]) if _is_echo(spot, heat_map.step, other)]
+            if not sources:
                 kept.append(spot)
+            elif spot.raw > kept[sources[0]].raw:
+                kept[sources[0]] = replace(kept[sources[0]], raw=spot.raw)
         return kept
 
     def picture(self, size: tuple[int, int]) -> Array:
@@ -97,12 +108,12 @@ class Readings:
         return HeatMap(heat, (0, 0, width, height))
 
 
-def _is_echo(spot: Spot, step: tuple[float, float], stronger: Spot) -> bool:
-    """Whether a spot reaches no further from a stronger one than its window does, which is about three steps."""
+def _is_echo(spot: Spot, step: tuple[float, float], clearer: Spot) -> bool:
+    """Whether a spot reaches no further from a clearer one than its window does, which is about three steps."""
     reach_x, reach_y = (3 * max(side, 2 * CELL) for side in step)
     return (
-        stronger.x - reach_x <= spot.x <= stronger.x + stronger.width + reach_x - spot.width
-        and stronger.y - reach_y <= spot.y <= stronger.y + stronger.height + reach_y - spot.height
+        clearer.x - reach_x <= spot.x <= clearer.x + clearer.width + reach_x - spot.width
+        and clearer.y - reach_y <= spot.y <= clearer.y + clearer.height + reach_y - spot.height
     )
 
 
@@ -118,6 +129,7 @@ def planes(scene: Scene) -> dict[str, Array]:
     else:
         weight = (_to_cells(scene.valid[whole_cells]) == 255).astype(np.float32)
         _fill_in(pyramid[0], scene.valid[whole_cells], weight)
+        weight = cv2.erode(weight, _NEIGHBOURS)  # texture stops short at the mask, and the next cell feels it
     for _ in range(LEVELS - 1):
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     spots = {level: _spots(pyramid[level], None if scene.valid is None else weight) for level in range(1, LEVELS)}
