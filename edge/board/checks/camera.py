@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
+import cv2
 import msgspec
 import numpy as np
 
@@ -18,8 +19,7 @@ from edge.verdict import CannotJudge
 _WAIT_S = 3.0
 _DARK_BELOW = 40
 _CLIPPED_ABOVE = 0.05
-# An edge that is spread over four pixels or more has a sharpness of a quarter.
-_SOFT_BELOW = 0.3
+_SOFT_BELOW = 1.2
 
 
 def camera(patient: Patient) -> Iterator[Result]:
@@ -83,7 +83,9 @@ def _exposure(frame: Array, patient: Patient) -> Result:
 def _focus(frame: Array, patient: Patient) -> Result:
     cure = "turn the focus ring until this figure peaks, or shorten the exposure if the line moves"
     if patient.recipe is None:
-        sharpness = picture.sharpness(to_grey(frame))
+        # More blur costs a soft picture little. The slight blur on both sides keeps the sensor's noise out of it.
+        slight, strong = (picture.sharpness(cv2.GaussianBlur(to_grey(frame), (0, 0), sigma)) for sigma in (1, 2))
+        sharpness = slight / (strong + 1e-9)
         text = f"focus gives sharpness {sharpness:.2f}"
         return Result("warn", f"{text}, which is soft; {cure}") if sharpness < _SOFT_BELOW else Result("ok", text)
     try:
