@@ -23,7 +23,6 @@ GRAPH = "cues.onnx"
 _WORST_SHARE = 0.6
 _BLACK = 0.2  # added before the logarithm, as a share of the mean grey level, so that noise in shadows stays small
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-_LOCATING_CUES = 4
 _LEVELS_8_BIT = np.arange(256, dtype=np.float32)
 
 
@@ -62,7 +61,7 @@ class Detector:
 class Readings:
     """One map per cue, whose peak has the raw value in `raws`; lower readings fall off by the cue's power.
 
-    `support` is the factor that all cues together put on every raw value. Most frames pass, so the maps are scaled
+    `support` is the factor that all cues together put on every raw value. Most frames pass, so the maps are searched
     only when someone asks where.
     """
 
@@ -78,32 +77,35 @@ class Readings:
         return float(self.raws.max())
 
     def spots(self, level: float) -> list[Spot]:
-        """Many cues see each defect. The one that sees it best gives its box."""
+        """Many cues see each defect. The one that sees it most clearly gives its box, and the worst its value."""
         # The support that a plain defect gives to the whole frame must not turn sound places into defects too.
         level = min(level * max(self.support, 1), self.peak)
-
-        def clarity(raw: float, heat: Array) -> float:
-            """A plain speck lights up the long windows too, so finer maps are preferred."""
-            return float((math.log(raw / level) + 0.1) * min(heat.size, self.size[0] * self.size[1] / CELL**2) ** 0.25)
-
-        over = [index for index, raw in enumerate(self.raws) if raw >= level]
-        over.sort(key=lambda index: -clarity(self.raws[index], self.maps[index]))
-        heat_maps = map(self._heat_map, {*over[:_LOCATING_CUES], int(self.raws.argmax())})
-        seen = [(spot, heat_map) for heat_map in heat_maps for spot in heat_map.spots(level)]
+        seen = []
+        for cue in np.flatnonzero(self.raws >= level).tolist():
+            heat_map = self._placed(self.maps[cue])
+            least = min(self.peaks[cue] * (level / self.raws[cue]) ** (1 / self.powers[cue]), self.maps[cue].max())
+            # A plain speck lights up the long windows too, so finer maps count for more.
+            fineness = max(math.prod(heat_map.step), CELL**2) ** -0.25
+            for spot in heat_map.spots(least):
+                raw = float(self._raw(cue, spot.raw))
+                seen.append(((math.log(raw / level) + 0.1) * fineness, heat_map.step, replace(spot, raw=raw)))
         kept: list[Spot] = []
-        for spot, heat_map in sorted(seen, key=lambda pair: -clarity(pair[0].raw, pair[1].heat)):
-            sources = [index for index, other in enumerate(kept[:MAX_SPOTS]) if _is_echo(spot, heat_map.step, other)]
-            if not sources:
+        for _, step, spot in sorted(seen, key=lambda entry: -entry[0]):
+            source = next((index for index, other in enumerate(kept[:MAX_SPOTS]) if _is_echo(spot, step, other)), None)
+            if source is None:
                 kept.append(spot)
-            elif spot.raw > kept[sources[0]].raw:
-                kept[sources[0]] = replace(kept[sources[0]], raw=spot.raw)
+            elif spot.raw > kept[source].raw:
+                kept[source] = replace(kept[source], raw=spot.raw)
         return kept
 
     def picture(self, size: tuple[int, int]) -> Array:
-        return np.asarray(np.max([self._heat_map(index).picture(size) for index in range(len(self.maps))], axis=0))
+        pictures = [self._placed(self._raw(cue, heat)).picture(size) for cue, heat in enumerate(self.maps)]
+        return np.asarray(np.max(pictures, axis=0))
 
-    def _heat_map(self, index: int) -> HeatMap:
-        heat = (self.maps[index] / self.peaks[index]) ** self.powers[index] * self.raws[index]
+    def _raw(self, cue: int, reading: Array | float) -> Array:
+        return np.asarray((reading / self.peaks[cue]) ** self.powers[cue] * self.raws[cue])
+
+    def _placed(self, heat: Array) -> HeatMap:
         width, height = (side // CELL * CELL for side in self.size)
         return HeatMap(heat, (0, 0, width, height))
 
