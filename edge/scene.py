@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from edge.errors import PickglassError
 from edge.images import Array, resize, size_of, to_colour, to_grey
 from edge.manifest import View
 from edge.material import Material
@@ -56,6 +57,8 @@ class Preparation:
             for polygon in view.ignore:
                 corners = (np.array(polygon) - self._to_frame[:, 2]) / self._to_frame.diagonal()
                 cv2.fillPoly(self._valid, [corners.round().astype(np.int32)], (0,))
+            if not self._valid.any():
+                raise PickglassError("the ignored areas cover the whole region; ignore less of it")
 
     def __call__(self, frame: Array) -> Scene:
         stretch = np.array(size_of(frame)) / self._view.size

@@ -18,7 +18,7 @@ from export.costs import allowance_ms, board_ms
 from export.course import Course, prepare_course
 from export.options import Options
 from export.paint import paint_examples
-from export.screening import screened_course
+from export.screening import screened
 from export.shots import Shot
 from export.trainers.frames import spread
 
@@ -62,12 +62,18 @@ class Plan:
 
 
 def make_plan(shots: Sequence[Shot], view: View, options: Options) -> Plan:
-    course = screened_course(shots, view, options)
-    canvases = _paint(course)
+    course = prepare_course(shots, view, options)
     if options.detectors:
-        return _audition_all(course, canvases, options.detectors, options)
-    names = BASE[1:] if course.lesson.registered else BASE
-    plan = _audition_all(course, canvases, names, options)
+        course = screened(course, shots, options)
+        return _audition_all(course, _paint(course), options.detectors, options)
+    canvases = _paint(course)
+    plan = _audition_all(course, canvases, _base(course), options)
+    course = screened(course, shots, options, cues=plan.auditions[-1])
+    if course.lesson is plan.course.lesson:
+        plan = replace(plan, course=course)
+    else:
+        canvases = _paint(course)
+        plan = _audition_all(course, canvases, _base(course), options)
     if min(view.working_size) >= 2 * _LEAST_HALVED_SIDE and view.working_size == (
         view.region.width,
         view.region.height,
@@ -82,6 +88,10 @@ def make_plan(shots: Sequence[Shot], view: View, options: Options) -> Plan:
         if board_ms([*plan.names, name], pixels, options.board) <= allowance_ms(options):
             plan = _better(plan, plan.joined_by(name), f"adding {name}")
     return plan
+
+
+def _base(course: Course) -> Sequence[str]:
+    return BASE[1:] if course.lesson.registered else BASE
 
 
 def _paint(course: Course) -> list[tuple[Shot, Array]]:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from edge.files import printable
 from export.choice import Plan
 from export.costs import allowance_ms, board_ms
 from export.dataset import Dataset
@@ -15,7 +16,8 @@ def explain(plan: Plan, data: Dataset) -> tuple[str, ...]:
     if course.doubted:
         names = ", ".join(path.name for path in sorted(course.doubted))
         odd.append(f"Kept {names} as another lot: unlike the others all over. Remove any that is not this product.")
-    return (_subject(plan, data), *odd, _detectors(plan), *plan.notes, *_limit(plan), *_caught(plan))
+    lines = (_subject(plan, data), *odd, _detectors(plan), *plan.notes, *_limit(plan), *_caught(plan))
+    return tuple(map(printable, lines))
 
 
 def _subject(plan: Plan, data: Dataset) -> str:

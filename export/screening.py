@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge.detectors import load_detector
-from edge.manifest import View
-from export.audition import audition
+from export.audition import Audition, audition
 from export.calibration import oddness
 from export.course import Course, prepare_course
 from export.options import Options
@@ -17,14 +16,16 @@ _LEAST_FRAMES = 8  # among fewer, the odd one out is more often the only one to 
 _FOREIGN = 10.0  # no lot of the same product is this odd
 
 
-def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Course:
-    """The course without good frames that hold a defect or show something else: the worst tenth at most."""
-    course = prepare_course(shots, view, options)
+def screened(course: Course, shots: Sequence[Shot], options: Options, cues: Audition | None = None) -> Course:
+    """The course without good frames that hold a defect or show something else: the worst tenth at most.
+
+    Pass the audition of `cues` on this course if there has been one.
+    """
     scenes = course.lesson.good
     if not course.has_good_frames or len(scenes) < _LEAST_FRAMES:
         return course
     lesson = replace(course.lesson, faulty=())
-    odd = oddness(audition("cues", lesson, []))
+    odd = oddness(cues or audition("cues", lesson, []))
     suspects = [int(index) for index in (-odd).argsort()[: max(len(scenes) // 10, 1)] if odd[index] > 1]
     if not suspects:
         return course
@@ -45,5 +46,5 @@ def screened_course(shots: Sequence[Shot], view: View, options: Options) -> Cour
     foreign = [path for path, how_odd in all_over.items() if len(all_over) == 1 or how_odd > _FOREIGN]
     left_out |= dict.fromkeys(foreign, "it is unlike the others all over")
     if left_out:
-        course = prepare_course([shot for shot in shots if shot.sample.path not in left_out], view, options)
+        course = prepare_course([shot for shot in shots if shot.sample.path not in left_out], course.view, options)
     return replace(course, left_out=course.left_out | left_out, doubted=tuple(all_over.keys() - left_out.keys()))
