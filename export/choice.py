@@ -74,10 +74,8 @@ def make_plan(shots: Sequence[Shot], view: View, options: Options) -> Plan:
     else:
         canvases = _paint(course)
         plan = _audition_all(course, canvases, _base(course), options)
-    if min(view.working_size) >= 2 * _LEAST_HALVED_SIDE and view.working_size == (
-        view.region.width,
-        view.region.height,
-    ):
+    is_whole = view.working_size == (view.region.width, view.region.height)
+    if is_whole and min(view.working_size) >= 2 * _LEAST_HALVED_SIDE:
         halved = _at_half_size(plan, shots, canvases)
         # Fine detail on a part is mostly pose and highlights, so there it is full size that must earn its place.
         plan = _better(halved, plan, "full size") if course.lesson.registered else _better(plan, halved, "half size")
