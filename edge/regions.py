@@ -49,7 +49,7 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _NEAR = np.ones((21, 21), np.uint8)
 # Contrast is counted in eighths of the noise, and clipped so that a strong defect cannot lift the threshold
 # over a faint one.
-_NOISE, _FLOOR, _CLIP = 8, 24, 112
+_NOISE, _FLOOR, _CLIP = 8, 16, 112
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,9 @@ def find_regions(scene: Scene) -> Regions:
     ]
     usual = typical_sizes([contrast, *textures], valid)
 
+    smooth = cv2.GaussianBlur(contrast, (5, 5), 0.8)  # so that a faint defect stays in one piece
     # Dark above bright, with an empty row between: one pass then labels both.
-    both = np.vstack([_split(contrast, -usual[0]), np.zeros(columns, np.uint8), _split(contrast, usual[0])])
+    both = np.vstack([_split(smooth, -usual[0]), np.zeros(columns, np.uint8), _split(smooth, usual[0])])
     count, labels, stats, _ = cv2.connectedComponentsWithStats(both)
     where = np.flatnonzero(both.view(bool))
     label, cell = labels.take(where), where % ((rows + 1) * columns)
@@ -100,7 +101,7 @@ def find_regions(scene: Scene) -> Regions:
     peak = (energy[chosen] / pixels) ** 0.25
     # A strong defect drags the background its way, and so casts a false region of the other polarity beside it.
     opposite = np.where(value < 0, cv2.dilate(contrast, _NEAR).take(cell), -cv2.erode(contrast, _NEAR).take(cell))
-    rival = np.maximum(mean(opposite) / peak, 0.5)
+    rival = np.maximum(mean(opposite) / (peak + FAINTEST), 0.5)
     strengths = [peak, peak / usual[0], np.abs(mean(value)), np.hypot(across, down), area + 2]
     looks = [complexity, height / width, pixels / (width * height), ridge, across, down, grain, rival]
     surroundings = [*np.outer(usual, np.ones(len(chosen))), ground[y + height // 2, x + width // 2] + 8.0]
