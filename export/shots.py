@@ -64,9 +64,6 @@ def read_shots(data: Dataset, view: View) -> list[Shot]:
     samples = [*spread(data.good, most), *_mix_kinds(spread(data.faulty, most))]
     shots = list(track_map(read, samples, "Reading frames"))
     _check_depth(shots)
-    judged = prepare.settle(shots[0].image).valid
-    if judged is not None and not judged.any():
-        raise PickglassError("the ignored areas cover the whole region; ignore less of it")
     return shots
 
 
