@@ -59,8 +59,9 @@ class Regions:
     boxes: Array
     features: Array
 
-    def weighed(self, network: Graph) -> Spots:
-        raw = network(self.features)[0].tolist() if len(self.boxes) else []
+    def weighed(self, *networks: Graph) -> Spots:
+        """Each region takes the highest value that any network gives it."""
+        raw = np.max([network(self.features)[0] for network in networks], axis=0).tolist() if len(self.boxes) else []
         return Spots([Spot(x, y, w, h, value) for (x, y, w, h), value in zip(self.boxes.tolist(), raw, strict=True)])
 
 

@@ -53,9 +53,11 @@ def gather_bags(lesson: Lesson, find: Callable[[Scene], Regions]) -> list[Bag]:
     return bags
 
 
-def region_graph(bags: Sequence[Bag], names: Sequence[str], strengths: int, width: float, penalty: float) -> bytes:
+def region_graph(
+    bags: Sequence[Bag], names: Sequence[str], strengths: int, width: float, penalty: float, doubt: float = 0.0
+) -> bytes:
     """The first `strengths` features also bypass the Gaussian layer, with weights above zero. So a region stronger
-    than any that was taught, to which no unit answers, still scores high.
+    than any that was taught, to which no unit answers, still scores high. `doubt` comes off every output.
     """
     bags = [(bag[:8], faulty) for bag, faulty in bags if len(bag)]
     if not bags:
@@ -73,6 +75,6 @@ def region_graph(bags: Sequence[Bag], names: Sequence[str], strengths: int, widt
     regions_in = graph.input("features", ["regions", len(names)], ", ".join(names))
     hidden = graph.op("MatMul", layer.answers(graph, regions_in), whitening @ weights[strengths:])
     odds = graph.op("Add", hidden, graph.op("MatMul", regions_in, direct))
-    raw = graph.op("Add", odds, RAW_OFFSET + bias - direct @ mean)
-    graph.output(raw, "raw", ["regions"], f"The log odds of a defect, plus {RAW_OFFSET:g}")
+    raw = graph.op("Add", odds, RAW_OFFSET - doubt + bias - direct @ mean)
+    graph.output(raw, "raw", ["regions"], f"The log odds of a defect, plus {RAW_OFFSET - doubt:g}")
     return graph.to_bytes()

@@ -7,13 +7,16 @@ from edge.regions import find_regions
 from edge.scene import Scene
 
 GRAPH = "network.onnx"
+PLAIN_GRAPH = "plain.onnx"  # where present, it finds plain marks of kinds that were not taught
 
 
 class Detector:
     border_px = 0
 
     def __init__(self, model: Model) -> None:
-        self._network = Graph(model.files[GRAPH])
+        self._networks = [Graph(model.files[GRAPH])]
+        if PLAIN_GRAPH in model.files:
+            self._networks.append(Graph(model.files[PLAIN_GRAPH]))
 
     def look(self, scene: Scene) -> Spots:
-        return find_regions(scene).weighed(self._network)
+        return find_regions(scene).weighed(*self._networks)

@@ -1,27 +1,42 @@
 """Trains `rbf` to tell the regions of defects from those that a threshold finds on clean surface."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import cycle
 
 import cv2
 import numpy as np
 
-from edge.detectors.rbf import GRAPH
+from edge.detectors.rbf import GRAPH, PLAIN_GRAPH
 from edge.recipe import Model
 from edge.regions import FEATURES, STRENGTHS, find_regions
 from edge.scene import Scene
-from export.lesson import Lesson
-from export.region_network import Bag, frames_to_use, gather_bags, region_graph
+from export.lesson import Example, Lesson
+from export.paint import paint
+from export.region_network import Bag, frames_to_use, gather_bags, marked_share, region_graph
 from export.trainers.frames import spread
 
 COST_MS_PER_MEGAPIXEL = 7.0
 _CROPS_PER_SCENE = 4
 _SHADOW_RIVAL = 1.35
+_PLAIN_KINDS = ("spot", "stain", "scratch")
+_PLAIN_OVER_NOISE = 6
+_LEAST_MARKS = 30
+_PLAIN_DOUBT = 2.0  # log odds; the second network speaks only when it is sure, so that it hardly lifts the limit
 
 
 def train(lesson: Lesson) -> Model:
+    count = frames_to_use(lesson)
     bags = list(_shadows_apart(gather_bags(lesson, find_regions)))
-    bags += [(find_regions(scene).features, False) for scene in _made_whole(spread(lesson.good, frames_to_use(lesson)))]
-    return Model({}, {GRAPH: region_graph(bags, FEATURES, STRENGTHS, width=0.6, penalty=0.02)})
+    bags += [(find_regions(scene).features, False) for scene in _made_whole(spread(lesson.good, count))]
+    network = partial(region_graph, names=FEATURES, strengths=STRENGTHS, width=0.6, penalty=0.02)
+    files = {GRAPH: network(bags)}
+    # With few real defects, painted ones are in the bags already. Many would teach it to pass every other kind.
+    marks = [bag for bag in _plain_marks(spread(lesson.faulty, count)) if len(bag[0])]
+    if len(marks) >= _LEAST_MARKS:
+        files[PLAIN_GRAPH] = network([*(bag for bag in bags if not bag[1]), *marks], doubt=_PLAIN_DOUBT)
+    return Model({}, files)
 
 
 def _shadows_apart(bags: Sequence[Bag]) -> Iterator[Bag]:
@@ -32,6 +47,21 @@ def _shadows_apart(bags: Sequence[Bag]) -> Iterator[Bag]:
             yield from ((regions[~shadow], True), (regions[shadow], False))
         else:
             yield regions, faulty
+
+
+def _plain_marks(examples: Sequence[Example]) -> Iterator[Bag]:
+    """A plain mark painted beside each real defect. They get a network of their own, or they would cost faint ones."""
+    random = np.random.default_rng(0)
+    for example, kind in zip(examples, cycle(_PLAIN_KINDS)):
+        if example.mask is None:
+            continue
+        scene, free = example.scene, ~cv2.dilate(example.mask, np.ones((17, 17), np.uint8))
+        canvas = replace(scene, valid=free if scene.valid is None else free & scene.valid)
+        painted = paint(canvas, kind, random.uniform(0.25, 0.45), random)
+        regions = find_regions(replace(scene, image=painted.scene.image))
+        alone = (marked_share(regions.boxes, painted.mask) > 0.08) & (marked_share(regions.boxes, example.mask) < 0.02)
+        plain = regions.features[:, FEATURES.index("peak over noise")] > np.log(_PLAIN_OVER_NOISE)
+        yield regions.features[alone & plain][:1], True
 
 
 def _made_whole(scenes: Sequence[Scene]) -> Iterator[Scene]:

@@ -12,7 +12,7 @@ from edge.images import to_grey, write_image
 from edge.inspector import Inspector
 from edge.scene import Scene
 from edge.verdict import Reason
-from export.lesson import Lesson
+from export.lesson import Example, Lesson
 from export.teaching import Options, teach
 from export.trainers import trainer
 from tests.surfaces import BOARD_DAMAGE, DARK_BELT, board, damaged_board, flawed_strip, strip, write_strips
@@ -41,6 +41,16 @@ def test_defects_are_found_and_named(steel, kind):
 
 def test_a_kind_that_was_never_taught_is_found(steel):
     assert not any(steel.inspect(flawed_strip(seed, "blister")[0]).passed for seed in range(6))
+
+
+def test_many_defects_of_one_kind_do_not_blind_rbf_to_a_plain_spot():
+    flawed = [flawed_strip(seed, "scratch") for seed in range(60)]
+    faulty = [Example(Scene.whole(frame), "scratch", mask) for frame, mask in flawed]
+    detector = load_detector("rbf", trainer("rbf").train(Lesson([Scene.whole(strip(s)) for s in range(20)], faulty)))
+    clean = [strip(seed) for seed in range(200, 220)]
+    spotted = [cv2.circle(frame.copy(), (60, 60), 4, (0.6 * frame.mean(),), cv2.FILLED) for frame in clean]
+    peaks = [[detector.look(Scene.whole(frame)).peak for frame in frames] for frames in (clean, spotted)]
+    assert min(peaks[1]) > max(peaks[0])
 
 
 @pytest.mark.parametrize("light", [0.8, 1, 1.2])
