@@ -55,7 +55,7 @@ def _plain_marks(examples: Sequence[Example]) -> Iterator[Bag]:
     for example, kind in zip(examples, cycle(_PLAIN_KINDS)):
         if example.mask is None:
             continue
-        scene, free = example.scene, ~cv2.dilate(example.mask, np.ones((17, 17), np.uint8))
+        scene, free = example.scene, cv2.bitwise_not(cv2.dilate(example.mask, np.ones((17, 17), np.uint8)))
         canvas = replace(scene, valid=free if scene.valid is None else free & scene.valid)
         painted = paint(canvas, kind, random.uniform(0.25, 0.45), random)
         regions = find_regions(replace(scene, image=painted.scene.image))
