@@ -53,6 +53,15 @@ def test_the_data_folder_is_shared_by_both_slots_and_starts_empty(root):
     assert inside(root, "stat --format %U /var/lib/pickglass; ls -A /var/lib/pickglass") == "pickglass\n"
 
 
+def test_a_second_install_replaces_only_the_program(root):
+    inside(root, "echo history >/var/lib/pickglass/kept")
+    state = "cat /var/lib/pickglass/kept /etc/pickglass/unit.toml /boot/firmware/*.txt; ls /opt/pickglass | wc -l"
+    before, release = inside(root, state), (root / "opt/pickglass/current").readlink()
+    assert run_hook(root, SHIPPED / "firmware_config/unit.toml") == 0
+    assert inside(root, f"pickglass --version >&2; {state}") == before
+    assert (root / "opt/pickglass/current").readlink() != release
+
+
 def test_an_install_that_fails_leaves_the_last_one(root, tmp_path):
     state = "ls /opt/pickglass; readlink /opt/pickglass/current; cat /etc/pickglass/unit.toml; pickglass --version"
     before = inside(root, state)
