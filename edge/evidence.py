@@ -57,6 +57,12 @@ class HeatMap:
     def step(self) -> tuple[float, float]:
         return self.area[2] / self.heat.shape[1], self.area[3] / self.heat.shape[0]
 
+    def extent(self, level: float, raw: float) -> Spot:
+        """One spot around all that reaches `level`."""
+        x, y, columns, rows = cv2.boundingRect((self.heat >= level).view(np.uint8))
+        step_x, step_y = self.step
+        return Spot(self.area[0] + x * step_x, self.area[1] + y * step_y, columns * step_x, rows * step_y, raw)
+
     def spots(self, level: float) -> list[Spot]:
         count, labels, boxes, _ = cv2.connectedComponentsWithStats((self.heat >= level).view(np.uint8))
         (left, top), (step_x, step_y) = self.area[:2], self.step

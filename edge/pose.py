@@ -1,7 +1,7 @@
 """Finds where a template lies in an image: a search on a thumbnail, then Gauss-Newton steps on two finer levels."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -151,4 +151,4 @@ def radius_of(detail: Array, pivot: tuple[float, float]) -> float:
 
 
 def _sample(detail: Array, points: Array) -> Array:
-    return cv2.remap(detail, points, None, cv2.INTER_LINEAR)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(detail, points, cast(Array, None), cv2.INTER_LINEAR)  # `points` holds both coordinates

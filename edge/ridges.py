@@ -42,7 +42,7 @@ def measure_regions(excess: Array, most: int) -> tuple[Array, Array]:
     marked = cv2.dilate((excess > 0).view(np.uint8), _JOIN)
     count, labels, stats, _ = cv2.connectedComponentsWithStats(marked, connectivity=8)
     pixels = np.flatnonzero(marked.view(bool))
-    label = labels.ravel()[pixels] - 1
+    label: Array = labels.ravel()[pixels] - 1
     y, x = np.divmod(pixels, marked.shape[1])
     depth = cv2.distanceTransform(marked, cv2.DIST_L1, 3, dstType=cv2.CV_8U)
     on_skeleton = depth.ravel()[pixels] >= cv2.dilate(depth, _CROSS).ravel()[pixels]

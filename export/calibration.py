@@ -17,8 +17,8 @@ from export.holdout import upper_spread
 from export.trainers import trainer
 
 # The spread of a peak's square root, as a share of its median, and how many frames that assumption is worth.
-# `cues` scales itself, and spreads much alike on every material; of the others we know little.
-_USUAL_SPREAD = {"cues": (0.078, 150), "frangi": (0.4, 30)}
+# `cues` scales itself, and spreads much alike on every material; of most others we know little.
+_USUAL_SPREAD = {"cues": (0.078, 150), "fmmis": (0.03, 6), "frangi": (0.4, 30)}
 _UNKNOWN_SPREAD = (0.06, 6)
 _CAP = 2.0  # spreads; one dirty teaching frame must not lift the limit for good
 _GUMBEL_SCALE = 0.72  # the scale of a Gumbel distribution whose upper half, so capped, has a spread of 1

@@ -80,22 +80,24 @@ class Readings:
         """Many cues see each defect. The one that sees it most clearly gives its box, and the worst its value."""
         # The support that a plain defect gives to the whole frame must not turn sound places into defects too.
         level = min(level * max(self.support, 1), self.peak)
-        seen = []
-        for cue in np.flatnonzero(self.raws >= level).tolist():
-            heat_map = self._placed(self.maps[cue])
-            least = min(self.peaks[cue] * (level / self.raws[cue]) ** (1 / self.powers[cue]), self.maps[cue].max())
-            # A plain speck lights up the long windows too, so finer maps count for more.
-            fineness = max(math.prod(heat_map.step), CELL**2) ** -0.25
-            for spot in heat_map.spots(least):
-                raw = float(self._raw(cue, spot.raw))
-                seen.append(((math.log(raw / level) + 0.1) * fineness, heat_map.step, replace(spot, raw=raw)))
+        maps = [self._placed(heat) for heat in self.maps]
+        # A plain speck lights up the long windows too, so finer maps count for more.
+        fineness = np.maximum([math.prod(heat_map.step) for heat_map in maps], CELL**2) ** -0.25
+        clarity = (np.log(self.raws / level) + 0.1) * fineness
+        least = self.peaks * (level / self.raws) ** (1 / self.powers) * np.float32(0.9999)  # or rounding loses a peak
         kept: list[Spot] = []
-        for _, step, spot in sorted(seen, key=lambda entry: -entry[0]):
-            source = next((index for index, other in enumerate(kept[:MAX_SPOTS]) if _is_echo(spot, step, other)), None)
-            if source is None:
-                kept.append(spot)
-            elif spot.raw > kept[source].raw:
-                kept[source] = replace(kept[source], raw=spot.raw)
+        for cue in np.argsort(-clarity).tolist():
+            if self.raws[cue] < level:
+                continue
+            heat_map, step = maps[cue], maps[cue].step
+            extent = heat_map.extent(least[cue], self.peaks[cue])
+            is_known = _source(extent, step, kept) is not None  # true of most cues, and saves labelling their maps
+            for spot in [extent] if is_known else sorted(heat_map.spots(least[cue]), key=lambda spot: -spot.raw):
+                raw, source = max(float(self._raw(cue, spot.raw)), level), _source(spot, step, kept)
+                if source is None:
+                    kept.append(replace(spot, raw=raw))
+                elif raw > kept[source].raw:
+                    kept[source] = replace(kept[source], raw=raw)
         return kept
 
     def picture(self, size: tuple[int, int]) -> Array:
@@ -110,13 +112,16 @@ class Readings:
         return HeatMap(heat, (0, 0, width, height))
 
 
-def _is_echo(spot: Spot, step: tuple[float, float], clearer: Spot) -> bool:
-    """Whether a spot reaches no further from a clearer one than its window does, which is about three steps."""
+def _source(spot: Spot, step: tuple[float, float], known: list[Spot]) -> int | None:
+    """The known spot that this one only echoes: it reaches no further from it than a window of three steps does."""
     reach_x, reach_y = (3 * max(side, 2 * CELL) for side in step)
-    return (
-        clearer.x - reach_x <= spot.x <= clearer.x + clearer.width + reach_x - spot.width
-        and clearer.y - reach_y <= spot.y <= clearer.y + clearer.height + reach_y - spot.height
-    )
+    for index, other in enumerate(known[:MAX_SPOTS]):
+        if (
+            other.x - reach_x <= spot.x <= other.x + other.width + reach_x - spot.width
+            and other.y - reach_y <= spot.y <= other.y + other.height + reach_y - spot.height
+        ):
+            return index
+    return None
 
 
 def planes(scene: Scene) -> dict[str, Array]:
@@ -127,7 +132,7 @@ def planes(scene: Scene) -> dict[str, Array]:
     logarithm = np.log(_LEVELS_8_BIT / shade + _BLACK)
     pyramid = [cv2.LUT(scene.grey[whole_cells], logarithm)]
     if scene.valid is None:
-        weight = np.ones((rows, columns), np.float32)
+        weight: Array = np.ones((rows, columns), np.float32)
     else:
         weight = (_to_cells(scene.valid[whole_cells]) == 255).astype(np.float32)
         _fill_in(pyramid[0], scene.valid[whole_cells], weight)

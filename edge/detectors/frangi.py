@@ -29,7 +29,7 @@ def graph_files(level: int) -> tuple[str, str]:
 
 def responses(scene: Scene, settings: Settings) -> list[Array]:
     """The signed response at each level, with the light brought to a mean of 128."""
-    pyramid = [scene.grey * np.float32(128 / (cv2.mean(scene.grey, scene.valid)[0] + 1))]
+    pyramid: list[Array] = [scene.grey * np.float32(128 / (cv2.mean(scene.grey, scene.valid)[0] + 1))]
     while len(pyramid) < settings.levels:
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     return [frangi(grey, settings.sigma, settings.beta, settings.c) for grey in pyramid]
