@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.defect_features import describe
 from edge.evidence import Spot
 from edge.graph import Graph
 from edge.manifest import Record
 from edge.recipe import Model
 from edge.scene import Scene
+from edge.vision.defect_features import describe
 
 NETWORK = "network.onnx"
 FAMILIARITY = "familiarity.onnx"

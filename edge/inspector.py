@@ -45,9 +45,11 @@ class Inspector:
             for limit, evidence in self._evidence(scene, deadline):
                 found = self._defects(scene, limit, evidence, size_of(frame))
                 defects += found
-                counted = [defect.score for defect in found if not defect.accepted]
-                # What is left once accepted defects are set aside is known only to lie within the limit.
-                score = max(score, *counted, 1.0) if found else max(score, self._score(limit, evidence.peak))
+                if any(defect.accepted for defect in found):
+                    # What is left once accepted defects are set aside is known only to lie within the limit.
+                    score = max(score, 1.0, *(defect.score for defect in found if not defect.accepted))
+                else:
+                    score = max(score, self._score(limit, evidence.peak))
         except CannotJudge as problem:
             if problem.reason is not Reason.LATE or score <= 1:
                 return Verdict.unjudged(problem.reason, (time.perf_counter() - started) * 1e3)

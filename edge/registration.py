@@ -5,9 +5,9 @@ import numpy as np
 
 from edge.images import Array, size_of
 from edge.manifest import Record
-from edge.pose import Locator, details, shrink
 from edge.recipe import Model
 from edge.verdict import CannotJudge, Reason
+from edge.vision.pose import Locator, details, shrink
 
 TEMPLATE = "template.png"
 

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 
 from edge.images import Array, size_of
-from edge.pose import ANY_ANGLE, Locator, Pose, details, radius_of, search_angles, shrink, slopes
 from edge.recipe import Model
 from edge.registration import TEMPLATE, Settings, contrast_of, pull_back
+from edge.vision.pose import ANY_ANGLE, Locator, Pose, details, radius_of, search_angles, shrink, slopes
 from export.layout import agreements, shows_one_object
 
 MAX_FRAMES = 120

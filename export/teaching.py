@@ -11,11 +11,11 @@ from edge.detectors import NAMES, load_detector
 from edge.errors import PickglassError
 from edge.manifest import Manifest
 from edge.recipe import Recipe
-from export.choice import BASE, Plan, make_plan
 from export.dataset import Dataset, read_dataset
-from export.explain import explain
 from export.options import Options
-from export.shots import choose_view, read_shots
+from export.planning.choice import BASE, Plan, make_plan
+from export.planning.explain import explain
+from export.planning.shots import choose_view, read_shots
 from export.trainers import trainer
 
 __all__ = ["Options", "teach", "teach_again"]

@@ -5,13 +5,13 @@ import numpy as np
 
 from edge.evidence import Spots
 from edge.graph import Graph
-from edge.hyperboxes import Box, Growth, Surface, segment
 from edge.images import Array, size_of, to_colour
 from edge.manifest import Record
 from edge.recipe import Model
-from edge.regions import Regions
 from edge.scene import Scene
-from edge.segmentation import LOG_LEVELS, background, shrink, shrink_valid, typical_sizes
+from edge.vision.hyperboxes import Box, Growth, Surface, segment
+from edge.vision.regions import Regions
+from edge.vision.segmentation import LOG_LEVELS, background, shrink, shrink_valid, typical_sizes
 
 GRAPH = "network.onnx"
 MAX_SEEDS = 100

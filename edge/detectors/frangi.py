@@ -8,8 +8,8 @@ from edge.graph import Graph
 from edge.images import Array, size_of
 from edge.manifest import Record
 from edge.recipe import Model
-from edge.ridges import frangi, measure_regions
 from edge.scene import Scene
+from edge.vision.ridges import frangi, measure_regions
 
 MAX_REGIONS = 24
 

@@ -3,8 +3,8 @@
 from edge.evidence import Spots
 from edge.graph import Graph
 from edge.recipe import Model
-from edge.regions import find_regions
 from edge.scene import Scene
+from edge.vision.regions import find_regions
 
 GRAPH = "network.onnx"
 PLAIN_GRAPH = "plain.onnx"  # where present, it finds plain marks of kinds that were not taught

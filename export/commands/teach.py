@@ -15,8 +15,8 @@ from edge.files import check_writable, printable
 from edge.images import SUFFIXES
 from edge.manifest import Box, Manifest, Polygon
 from edge.recipe import load_recipe
-from export.costs import SLOWDOWN
 from export.options import Options
+from export.planning.costs import SLOWDOWN
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""One file per method. Each defines `train(lesson) -> Model` and `COST_MS_PER_MEGAPIXEL`.
+"""Each method's file defines `train(lesson) -> Model` and `COST_MS_PER_MEGAPIXEL`. The other files are their parts.
 
 Training repeats exactly: every random choice is seeded. The cost is the detector's time on one core of the
 reference workstation of docs/performance.md.

@@ -8,13 +8,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.detectors.fmmis import FEATURES, GRAPH, STRENGTHS, Seeded, Settings, colour_contrast
-from edge.hyperboxes import Growth
 from edge.images import Array
 from edge.recipe import Model
 from edge.scene import Scene
+from edge.vision.hyperboxes import Growth
 from export.lesson import Example, Lesson
-from export.region_network import examples_of, frames_to_use, gather_bags, region_graph
 from export.trainers.frames import spread
+from export.trainers.region_network import examples_of, frames_to_use, gather_bags, region_graph
 
 COST_MS_PER_MEGAPIXEL = 4.0
 GOOD_SEEDS = 16

@@ -10,10 +10,10 @@ from edge.detectors.frangi import MAX_REGIONS, Settings, compare, graph_files, r
 from edge.graph import Graph
 from edge.images import Array, size_of
 from edge.recipe import Model
-from edge.ridges import measure_regions
 from edge.scene import Scene
-from export.frangi_graphs import References, deviation_graph, difference_graph, neighbour_graph
+from edge.vision.ridges import measure_regions
 from export.lesson import Lesson
+from export.trainers.frangi_graphs import References, deviation_graph, difference_graph, neighbour_graph
 
 COST_MS_PER_MEGAPIXEL = 45.0
 

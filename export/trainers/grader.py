@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.defect_features import FEATURES
 from edge.errors import PickglassError
 from edge.grader import FAMILIARITY, NETWORK, Settings
 from edge.images import Array
 from edge.recipe import Model
-from export.familiarity import familiarity_graph
-from export.grading_examples import Measured, measure
+from edge.vision.defect_features import FEATURES
 from export.lesson import Lesson
 from export.onnx_builder import IR_VERSION, OPSET, GraphBuilder
-from export.rbf_network import Layer, fit_least_squares
+from export.trainers.familiarity import familiarity_graph
 from export.trainers.frames import spread
+from export.trainers.grading_examples import Measured, measure
+from export.trainers.rbf_network import Layer, fit_least_squares
 
 COST_MS_PER_MEGAPIXEL = 0.0  # its time goes by defects, not by pixels
 MAX_UNITS = 450

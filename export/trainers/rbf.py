@@ -10,12 +10,12 @@ import numpy as np
 
 from edge.detectors.rbf import GRAPH, PLAIN_GRAPH
 from edge.recipe import Model
-from edge.regions import FEATURES, STRENGTHS, find_regions
 from edge.scene import Scene
+from edge.vision.regions import FEATURES, STRENGTHS, find_regions
 from export.lesson import Example, Lesson
 from export.paint import paint
-from export.region_network import Bag, frames_to_use, gather_bags, marked_share, region_graph
 from export.trainers.frames import spread
+from export.trainers.region_network import Bag, frames_to_use, gather_bags, marked_share, region_graph
 
 COST_MS_PER_MEGAPIXEL = 7.0
 _CROPS_PER_SCENE = 4

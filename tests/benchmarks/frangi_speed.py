@@ -9,8 +9,8 @@ from skimage import filters
 from edge.detectors import load_detector
 from edge.images import to_colour
 from edge.registration import Registration
-from edge.ridges import frangi
 from edge.scene import Scene
+from edge.vision.ridges import frangi
 from export.lesson import Lesson
 from export.registration import fit_registration
 from export.trainers.frangi import train

@@ -7,10 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.defect_features import FEATURES, PAPER_FEATURES, describe
 from edge.evidence import Spot
 from edge.inspector import Inspector
 from edge.scene import Scene
+from edge.vision.defect_features import FEATURES, PAPER_FEATURES, describe
 from export.lesson import Example, Lesson
 from export.teaching import Options, teach
 from export.trainers import grader

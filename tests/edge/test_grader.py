@@ -5,13 +5,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from edge.defect_features import FEATURES
 from edge.errors import PickglassError
 from edge.evidence import Spot
 from edge.grader import NETWORK, Grader
 from edge.graph import Graph
 from edge.inspector import Inspector
 from edge.scene import Scene
+from edge.vision.defect_features import FEATURES
 from export.lesson import Example, Lesson
 from export.teaching import Options, teach
 from export.trainers import grader

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from edge.images import list_images, read_frame, resize, size_of
-from edge.pose import ANY_ANGLE
 from edge.registration import Registration
 from edge.verdict import CannotJudge, Reason
+from edge.vision.pose import ANY_ANGLE
 from export.registration import fit_registration
 from tests.parts import BELT, SHAPES, draw, photograph, placing, random_placing, ribbed_part
 

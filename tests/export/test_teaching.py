@@ -9,7 +9,7 @@ from edge.images import write_image
 from edge.inspector import Inspector
 from edge.manifest import Box
 from edge.verdict import Reason
-from export.costs import allowance_ms, board_ms, working_size
+from export.planning.costs import allowance_ms, board_ms, working_size
 from export.teaching import Options, teach, teach_again
 from tests.parts import draw, photograph, random_placing
 from tests.surfaces import board, damaged_board

@@ -8,9 +8,9 @@ from edge.detectors import load_detector
 from edge.evidence import pixels_of
 from edge.graph import Graph
 from edge.scene import Scene
-from export.frangi_graphs import neighbour_graph
 from export.lesson import Lesson
 from export.trainers.frangi import train
+from export.trainers.frangi_graphs import neighbour_graph
 from tests.benchmarks.papers_parts import ribbed_rates
 from tests.parts import ribbed_part
 

@@ -13,9 +13,9 @@ from edge.manifest import Box, View
 from edge.picture import brightness
 from edge.progress import track_map
 from edge.scene import Preparation
-from export.costs import working_size
 from export.dataset import Dataset, Sample
 from export.options import Options
+from export.planning.costs import working_size
 from export.trainers.frames import spread
 
 LEAST_SIDE_PX = 16

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge.detectors import load_detector
-from export.audition import Audition, audition
-from export.calibration import oddness
-from export.course import Course, prepare_course
 from export.options import Options
-from export.shots import Shot
+from export.planning.audition import Audition, audition
+from export.planning.calibration import oddness
+from export.planning.course import Course, prepare_course
+from export.planning.shots import Shot
 from export.trainers import trainer
 
 _LEAST_FRAMES = 8  # among fewer, the odd one out is more often the only one to show part of the pattern

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from edge.files import printable
-from export.choice import Plan
-from export.costs import allowance_ms, board_ms
 from export.dataset import Dataset
+from export.planning.choice import Plan
+from export.planning.costs import allowance_ms, board_ms
 
 
 def explain(plan: Plan, data: Dataset) -> tuple[str, ...]:

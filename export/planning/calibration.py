@@ -12,8 +12,8 @@ import numpy as np
 
 from edge.images import Array
 from edge.manifest import Limit
-from export.audition import Audition
 from export.holdout import upper_spread
+from export.planning.audition import Audition
 from export.trainers import trainer
 
 # The spread of a peak's square root, as a share of its median, and how many frames that assumption is worth.

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from edge.defect_features import FEATURES
 from edge.images import Array
-from export.grading_examples import Measured
+from edge.vision.defect_features import FEATURES
 from export.onnx_builder import GraphBuilder
-from export.rbf_network import Layer
 from export.trainers.frames import spread
+from export.trainers.grading_examples import Measured
+from export.trainers.rbf_network import Layer
 
 MAX_REMEMBERED = 400
 # A wrong name on a rejected defect costs little, so kinds that do not pass may be this much stranger.

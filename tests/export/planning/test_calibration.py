@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from edge.recipe import Model
-from export.audition import Audition
-from export.calibration import calibrate
 from export.holdout import folds
+from export.planning.audition import Audition
+from export.planning.calibration import calibrate
 
 
 def peaks(random, count, scale=1.0):

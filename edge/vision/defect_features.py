@@ -8,7 +8,7 @@ import numpy as np
 from edge.evidence import Spot, pixels_of
 from edge.images import Array
 from edge.scene import Scene
-from edge.segmentation import LOG_LEVELS, geometry, optimal_threshold, shrink
+from edge.vision.segmentation import LOG_LEVELS, geometry, optimal_threshold, shrink
 
 _WAVELENGTHS, _ANGLES = (3, 6, 12), (0, 45, 90, 135)
 PAPER_FEATURES = ("area", "complexity")

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.defect_features import FEATURES, describe
 from edge.evidence import Spot
 from edge.scene import Scene
-from edge.segmentation import background, geometry, optimal_threshold
+from edge.vision.defect_features import FEATURES, describe
+from edge.vision.segmentation import background, geometry, optimal_threshold
 from tests.surfaces import strip
 
 

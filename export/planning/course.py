@@ -18,8 +18,8 @@ from edge.verdict import CannotJudge
 from export.lesson import Example, Lesson
 from export.material import fit_material
 from export.options import Options
+from export.planning.shots import Shot
 from export.registration import fit_registration
-from export.shots import Shot
 
 LEAST_FRAMES = 2
 _CLEARANCE = np.ones((17, 17), np.uint8)  # around a mask, since filters feel a defect beyond its edge

@@ -12,14 +12,14 @@ from edge.images import Array, resize
 from edge.manifest import View
 from edge.scene import Scene
 from edge.verdict import CannotJudge
-from export.audition import Audition, Painted, audition
-from export.calibration import Calibration, calibrate
-from export.costs import allowance_ms, board_ms
-from export.course import Course, prepare_course
 from export.options import Options
 from export.paint import paint_examples
-from export.screening import screened
-from export.shots import Shot
+from export.planning.audition import Audition, Painted, audition
+from export.planning.calibration import Calibration, calibrate
+from export.planning.costs import allowance_ms, board_ms
+from export.planning.course import Course, prepare_course
+from export.planning.screening import screened
+from export.planning.shots import Shot
 from export.trainers.frames import spread
 
 BASE = ("projection", "cues")

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.hyperboxes import Growth, Surface, contract, fine_tune, likeness, segment
+from edge.vision.hyperboxes import Growth, Surface, contract, fine_tune, likeness, segment
 
 BROWN, BLUE = (0.8, 0.7, 0.5), (-0.2, 0.5, 0.9)
 

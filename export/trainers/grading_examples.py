@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from edge.defect_features import describe
 from edge.detectors import Detector, load_detector
 from edge.errors import PickglassError
 from edge.evidence import Spot, pixels_of
 from edge.images import Array
-from edge.regions import find_regions
+from edge.vision.defect_features import describe
+from edge.vision.regions import find_regions
 from export.lesson import Example, Lesson
-from export.region_network import frames_to_use, marked_share
 from export.trainers import trainer
 from export.trainers.frames import spread
+from export.trainers.region_network import frames_to_use, marked_share
 
 _PER_FRAME = 3
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage import filters
 
-from edge.ridges import frangi, measure_regions
+from edge.vision.ridges import frangi, measure_regions
 from tests.parts import ribbed_part
 from tests.textbook_frangi import both_polarities, dark_lines, exact_hessian
 

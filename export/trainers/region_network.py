@@ -7,13 +7,13 @@ import numpy as np
 from edge.errors import PickglassError
 from edge.evidence import Spot, pixels_of
 from edge.images import Array, size_of
-from edge.regions import Regions
 from edge.scene import Scene
+from edge.vision.regions import Regions
 from export.lesson import Example, Lesson
 from export.onnx_builder import GraphBuilder
 from export.paint import paint_examples
-from export.rbf_network import LEAST_SPREAD, Layer, fit_worst_of
 from export.trainers.frames import spread
+from export.trainers.rbf_network import LEAST_SPREAD, Layer, fit_worst_of
 
 MAX_PIXELS = 60e6
 MAX_FRAMES = 300

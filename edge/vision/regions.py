@@ -9,7 +9,7 @@ from edge.evidence import Spot, Spots
 from edge.graph import Graph
 from edge.images import Array
 from edge.scene import Scene
-from edge.segmentation import (
+from edge.vision.segmentation import (
     FAINTEST,
     LOG_LEVELS,
     background,

@@ -1,0 +1,1 @@
+"""The image measurements that detectors, the grader and registration are built from."""
