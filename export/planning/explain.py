@@ -62,6 +62,8 @@ def _limit(plan: Plan) -> list[str]:
         f"The limit aims at {100 * rate:.3g}% false rejects. It is {basis} {len(held)} held-out {source}, of which "
         f"{np.sum(held > 1)} exceed it; {proof:,} new good frames without a reject would prove it."
     ]
+    if np.sum(held > 1) > 2 + 2 * rate * len(held):
+        lines.append("That is well over the aim: each new lot looks strange at first. Teach from more lots or runs.")
     if not plan.course.lesson.registered:
         hourly = rate * options.frames_per_second * 3600
         advice = " Set --false-alarms-per-hour, or tune it in the unit's trial mode." if hourly > 60 else ""
