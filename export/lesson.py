@@ -1,10 +1,15 @@
 """What a trainer learns from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
 
 from edge.images import Array
 from edge.scene import Scene
+
+_CLEARANCE = np.ones((17, 17), np.uint8)  # around a mask, since filters feel a defect beyond its edge
 
 
 @dataclass(frozen=True)
@@ -14,6 +19,12 @@ class Example:
     scene: Scene
     kind: str
     mask: Array | None
+
+
+def without_defect(scene: Scene, mask: Array) -> Scene:
+    """The scene with a marked defect cut out of `valid`."""
+    rest = cv2.bitwise_not(cv2.dilate(mask, _CLEARANCE))
+    return replace(scene, valid=rest if scene.valid is None else cv2.bitwise_and(rest, scene.valid))
 
 
 @dataclass(frozen=True)

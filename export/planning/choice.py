@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from msgspec import structs
@@ -46,7 +47,7 @@ class Plan:
     def to_catch(self) -> Array:
         return np.array([example.kind not in self.options.accept for example in self.course.lesson.faulty], bool)
 
-    @property
+    @cached_property
     def calibration(self) -> Calibration:
         must_catch = None if self.course.has_good_frames else self.to_catch
         return calibrate(self.auditions, self.options.false_reject_rate, must_catch)
@@ -94,6 +95,8 @@ def _base(course: Course) -> Sequence[str]:
 
 def _paint(course: Course) -> list[tuple[Shot, Array]]:
     """Defects painted into the images before preparation, so that every scale is tried on the same ones."""
+    if not course.has_good_frames:
+        return []
     pairs = spread(list(zip(course.good, course.lesson.good, strict=True)), PAINTED)
     canvases = [replace(scene, image=shot.image) for shot, scene in pairs]
     examples = paint_examples(canvases, PAINTED, seed=1)
@@ -110,7 +113,7 @@ def _audition_all(
             return None
 
     places = {shot.sample.path: index for index, shot in enumerate(course.good)}
-    painted = [(places.get(shot.sample.path, -1), settled(image)) for shot, image in canvases if course.has_good_frames]
+    painted = [(places.get(shot.sample.path, -1), settled(image)) for shot, image in canvases]
     # Chosen detectors start from good frames alone, so that labelled defects can only add to them.
     auditions = [
         audition(name, course.lesson, painted, options.trainers.get(name), from_defects=bool(options.detectors))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -15,14 +15,13 @@ from edge.picture import check_exposure, sharpness
 from edge.recipe import Model
 from edge.scene import Preparation, Scene
 from edge.verdict import CannotJudge
-from export.lesson import Example, Lesson
+from export.lesson import Example, Lesson, without_defect
 from export.material import fit_material
 from export.options import Options
 from export.planning.shots import Shot
 from export.registration import fit_registration
 
 LEAST_FRAMES = 2
-_CLEARANCE = np.ones((17, 17), np.uint8)  # around a mask, since filters feel a defect beyond its edge
 
 
 @dataclass(frozen=True)
@@ -97,9 +96,8 @@ def _in_scene(mask: Array | None, scene: Scene) -> Array | None:
 
 
 def _without(scene: Scene, mask: Array) -> Scene | None:
-    rest = cv2.bitwise_not(cv2.dilate(mask, _CLEARANCE))
-    valid = rest if scene.valid is None else cv2.bitwise_and(rest, scene.valid)
-    return replace(scene, valid=valid) if valid.any() else None
+    rest = without_defect(scene, mask)
+    return rest if rest.valid is not None and rest.valid.any() else None
 
 
 def _check_variety(good: Sequence[Shot]) -> None:

@@ -12,7 +12,7 @@ from edge.detectors.rbf import GRAPH, PLAIN_GRAPH
 from edge.recipe import Model
 from edge.scene import Scene
 from edge.vision.regions import FEATURES, STRENGTHS, find_regions
-from export.lesson import Example, Lesson
+from export.lesson import Example, Lesson, without_defect
 from export.paint import paint
 from export.trainers.frames import spread
 from export.trainers.region_network import Bag, frames_to_use, gather_bags, marked_share, region_graph
@@ -55,8 +55,7 @@ def _plain_marks(examples: Sequence[Example]) -> Iterator[Bag]:
     for example, kind in zip(examples, cycle(_PLAIN_KINDS)):
         if example.mask is None:
             continue
-        scene, free = example.scene, cv2.bitwise_not(cv2.dilate(example.mask, np.ones((17, 17), np.uint8)))
-        canvas = replace(scene, valid=free if scene.valid is None else free & scene.valid)
+        scene, canvas = example.scene, without_defect(example.scene, example.mask)
         painted = paint(canvas, kind, random.uniform(0.25, 0.45), random)
         regions = find_regions(replace(scene, image=painted.scene.image))
         alone = (marked_share(regions.boxes, painted.mask) > 0.08) & (marked_share(regions.boxes, example.mask) < 0.02)
