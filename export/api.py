@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from edge.detectors.projection import DIRECTIONS, TAPS
 from edge.errors import PickglassError
 from edge.images import Array
-from edge.recipe import Model, Recipe
-from export import estimators
-from export.lesson import Lesson
-from export.networks import NetworkBuilder, dense_graph
-from export.teaching import Options, teach
+from edge.inspection.detectors.projection import DIRECTIONS, TAPS
+from edge.recipe.archive import Model, Recipe
+from export.data.training_set import TrainingSet
+from export.onnx import estimators
+from export.onnx.networks import NetworkBuilder, dense_graph
+from export.teaching.teach import Options, teach
+from export.trainers import classifier, gabor, gabor_bank, projection
 from export.trainers import ffn as ffn_trainer
-from export.trainers import gabor, gabor_bank, grader, projection
 
 __all__ = [
     "Options",
@@ -44,7 +44,7 @@ class OwnModel:
     """A checked model, and the part of a recipe that it stands in for."""
 
     name: str
-    train: Callable[[Lesson], Model]
+    train: Callable[[TrainingSet], Model]
 
 
 def write_recipe(folder: Place, output: Place, *models: OwnModel, options: Options | None = None) -> Recipe:
@@ -56,19 +56,19 @@ def write_recipe(folder: Place, output: Place, *models: OwnModel, options: Optio
 
 def predictor_features(folder: Place, options: Options | None = None) -> dict[str, tuple[Array, Array]]:
     """For "columns" and "rows": five steps of a projection, oldest first, (samples, 5), and the next, (samples,)."""
-    lesson = _lesson(folder, "projection", options)
-    return {direction: projection.runs(lesson, axis) for axis, direction in enumerate(DIRECTIONS)}
+    training_set = _training_set(folder, "projection", options)
+    return {direction: projection.runs(training_set, axis) for axis, direction in enumerate(DIRECTIONS)}
 
 
 def predictor(columns: Any, rows: Any) -> OwnModel:
     """Each is a linear regressor, or the pair (five weights, bias)."""
     predictors = [_linear(columns, "predictor of columns"), _linear(rows, "predictor of rows")]
-    return OwnModel("projection", lambda lesson: projection.assemble(lesson, predictors))
+    return OwnModel("projection", lambda training_set: projection.assemble(training_set, predictors))
 
 
 def ffn_features(folder: Place, options: Options | None = None) -> tuple[Array, Array]:
     """Equalised levels around pixels, (samples, 25), and 1 for a defect's pixel or -1 for a good one."""
-    return ffn_trainer.samples(_lesson(folder, "ffn", options))
+    return ffn_trainer.samples(_training_set(folder, "ffn", options))
 
 
 def ffn(network: Any, activation: str = "tanh") -> OwnModel:
@@ -82,12 +82,12 @@ def ffn(network: Any, activation: str = "tanh") -> OwnModel:
     else:
         layers = estimators.checked_layers(network, inputs, 1, "network")
         model = ffn_trainer.from_layers(layers, estimators.operator(activation))
-    return OwnModel("ffn", lambda lesson: model)
+    return OwnModel("ffn", lambda training_set: model)
 
 
 def autoencoder_features(folder: Place, options: Options | None = None) -> Array:
     """The Gabor features of good patches, (samples, 180)."""
-    return gabor.patches(_lesson(folder, "gabor", options))
+    return gabor.patches(_training_set(folder, "gabor", options))
 
 
 def autoencoder(network: Any, activation: str = "tanh") -> OwnModel:
@@ -106,22 +106,24 @@ def autoencoder(network: Any, activation: str = "tanh") -> OwnModel:
         encoder, graph.input("features", ["patches", inputs], "Gabor features, divided by their mean.")
     )
     graph.output(graph.op("Reshape", codes, [-1, width]), "codes", ["patches", width], "One code per patch.")
-    return OwnModel("gabor", lambda lesson: gabor.assemble(gabor.patches(lesson), graph.to_bytes()))
+    return OwnModel("gabor", lambda training_set: gabor.assemble(gabor.patches(training_set), graph.to_bytes()))
 
 
 def rbf_features(folder: Place, options: Options | None = None) -> tuple[Array, list[str]]:
     """The unscaled measurements of the taught defects, (samples, features), and the kind of each."""
-    return grader.examples(_lesson(folder, "grader", options))
+    return classifier.examples(_training_set(folder, "grader", options))
 
 
 def rbf(network: Any, kinds: Sequence[str] = ()) -> OwnModel:
     """A classifier whose classes are the kinds; or (centres, widths, weights, biases), with one of `kinds` per bias."""
     if estimators.is_estimator(network):
-        return OwnModel("grader", lambda lesson: grader.from_estimator(network, lesson))
+        return OwnModel("grader", lambda training_set: classifier.from_estimator(network, training_set))
     if not isinstance(network, Sequence) or len(network) != 4:
         raise PickglassError("cannot read the RBF network; give a classifier, or (centres, widths, weights, biases)")
     centres, widths, weights, biases = network
-    return OwnModel("grader", lambda lesson: grader.from_arrays(centres, widths, weights, biases, kinds, lesson))
+    return OwnModel(
+        "grader", lambda training_set: classifier.from_arrays(centres, widths, weights, biases, kinds, training_set)
+    )
 
 
 def _teach(folder: Place, models: Sequence[OwnModel], options: Options | None) -> Recipe:
@@ -169,18 +171,18 @@ def _one_output(estimator: Any, inputs: int) -> bytes:
     return graph.to_bytes()
 
 
-def _lesson(folder: Place, name: str, options: Options | None) -> Lesson:
-    """The very lesson that teaching would hand to the trainer called `name`."""
+def _training_set(folder: Place, name: str, options: Options | None) -> TrainingSet:
+    """The very training set that teaching would hand to the trainer called `name`."""
 
     class Reached(Exception):
-        lesson: Lesson
+        training_set: TrainingSet
 
-    def stop(lesson: Lesson) -> Model:
-        Reached.lesson = lesson
+    def stop(training_set: TrainingSet) -> Model:
+        Reached.training_set = training_set
         raise Reached
 
     try:
         _teach(folder, [OwnModel(name, stop)], options)
     except Reached:
-        return Reached.lesson
+        return Reached.training_set
     raise PickglassError(f"{folder} has nothing to teach `{name}` from; add frames")

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from edge.board.switching import running_status
-from edge.config_file import load_config
-from export.teaching import Options, teach
+from edge.config.reader import load_config
+from export.teaching.teach import Options, teach
 from tests.weaving import write_frames
 
 SIZE = (160, 120)

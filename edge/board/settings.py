@@ -7,8 +7,8 @@ from pathlib import Path
 from string import Template
 
 from edge.board import BOOT, CONFIG, DATA, SHIPPED
-from edge.config import Config
-from edge.config_file import load_config, parse_config
+from edge.config.reader import load_config, parse_config
+from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.files import replacing
 

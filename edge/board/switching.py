@@ -2,14 +2,14 @@
 
 import time
 
-from edge.config import Config
+from edge.config.schema import Config
 from edge.errors import PickglassError
-from edge.line.budget import prove
-from edge.line.client import UnitClient, UnitNotRunning
+from edge.inspection.verdict import Reason
 from edge.line.messages import Command, LoadRecipe, RollBack, Status
-from edge.line.store import RecipeStore, Stored
-from edge.recipe import Recipe
-from edge.verdict import Reason
+from edge.recipe.archive import Recipe
+from edge.recipe.store import RecipeStore, Stored
+from edge.runtime.budget import prove
+from edge.runtime.client import UnitClient, UnitNotRunning
 
 _FIRST_OUTCOME_S = 2.0
 _RECOVERY_S = 20.0

@@ -5,7 +5,7 @@ from edge.cameras.pi import PiCamera
 from edge.cameras.replay import Replay, folder_pictures, video_pictures
 from edge.cameras.simulated import SimulatedCamera
 from edge.cameras.usb import UsbCamera
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 
 __all__ = ["Camera", "EndOfInput", "Frame", "open_camera"]
 

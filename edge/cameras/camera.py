@@ -6,7 +6,7 @@ from typing import Protocol
 
 from edge.errors import PickglassError
 from edge.images import Array
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 
 
 @dataclass(frozen=True)

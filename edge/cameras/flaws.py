@@ -14,7 +14,7 @@ _HOLE_LEVEL = 22
 
 
 @dataclass(frozen=True)
-class Flaw:
+class PlantedFlaw:
     """A box in web pixels. The cloth's drift moves what is drawn by up to 3 more."""
 
     kind: str
@@ -24,7 +24,7 @@ class Flaw:
     height: int
 
     @classmethod
-    def within(cls, kind: str, random: np.random.Generator, web_width: int, start: int, end: int) -> "Flaw":
+    def within(cls, kind: str, random: np.random.Generator, web_width: int, start: int, end: int) -> "PlantedFlaw":
         """Of a usual size, somewhere between y = `start` and `end`, clear of the edges where there is room."""
         if kind == "mispick":
             width, height = round(web_width * random.uniform(0.4, 0.85)), PICK_PX
@@ -34,7 +34,7 @@ class Flaw:
         return cls(kind, x, y - y % PICK_PX if kind == "mispick" else y, width, height)
 
 
-def draw_flaw(flaw: Flaw, cloth: Array, warp: Array, top: int) -> None:
+def draw_flaw(flaw: PlantedFlaw, cloth: Array, warp: Array, top: int) -> None:
     """Into `cloth`, whose first row is the web's row `top`. `warp` is the same stretch without its weft."""
     window, cover = outline(flaw, cloth, top)
     sound: Array = cloth[window].astype(np.float32)
@@ -47,7 +47,7 @@ def draw_flaw(flaw: Flaw, cloth: Array, warp: Array, top: int) -> None:
     cloth[window] = sound + cover * (flawed - sound)
 
 
-def outline(flaw: Flaw, image: Array, top: int) -> tuple[tuple[slice, slice], Array]:
+def outline(flaw: PlantedFlaw, image: Array, top: int) -> tuple[tuple[slice, slice], Array]:
     """The part of `image` that the flaw's box covers, and how fully (0 to 1) the flaw takes each pixel there."""
     rows, columns = (
         np.clip([flaw.y - top, flaw.y - top + flaw.height], 0, len(image)),
@@ -57,7 +57,7 @@ def outline(flaw: Flaw, image: Array, top: int) -> tuple[tuple[slice, slice], Ar
     return (slice(*rows), slice(*columns)), _cover(flaw)[np.ix_(down, right)]
 
 
-def _cover(flaw: Flaw) -> Array:
+def _cover(flaw: PlantedFlaw) -> Array:
     if flaw.kind == "mispick":
         return np.ones((flaw.height, flaw.width), np.float32)
     random = np.random.default_rng([flaw.x % 2**32, flaw.y % 2**32])

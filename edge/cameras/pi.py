@@ -10,10 +10,10 @@ from typing import Any
 from edge.cameras import pi_controls
 from edge.cameras.camera import Frame, check_frame_rate, frames_missed
 from edge.cameras.pi_controls import Metadata
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
 from edge.images import Array
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 
 _DEFAULT_WIDTH_PX = 2048
 _START_S = 2.0

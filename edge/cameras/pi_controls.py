@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from edge.errors import PickglassError
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 
 Metadata = dict[str, Any]
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 
 from edge.cameras.camera import EndOfInput, Frame, wait_until
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
 from edge.images import Array, list_images, read_frame
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 
 Pictures = Generator[tuple[Array | None, str], None, None]
 

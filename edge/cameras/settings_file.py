@@ -6,7 +6,7 @@ import msgspec
 
 from edge.errors import PickglassError
 from edge.files import write_whole
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 
 CAMERA_FILE = "camera.json"
 

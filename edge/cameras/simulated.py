@@ -8,18 +8,18 @@ import msgspec
 from msgspec import Meta
 
 from edge.cameras.camera import EndOfInput, Frame, wait_until
-from edge.cameras.flaws import Flaw
+from edge.cameras.flaws import PlantedFlaw
 from edge.cameras.weave import Weave
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
 from edge.images import Array, to_colour
-from edge.manifest import CameraSettings, Record
+from edge.recipe.manifest import CameraSettings, Record
 
 _SIDES_PX = range(64, 4609)
 _BUFFERED_S = 0.5
 
 
-class Web(Record, frozen=True):
+class SimulatedWeb(Record, frozen=True):
     """[camera.scene] of unit.toml. The web moves `step_px` a frame: three quarters of the height unless given."""
 
     seed: Annotated[int, Meta(ge=0)] = 0
@@ -36,9 +36,9 @@ class SimulatedCamera:
 
     def __init__(self, config: CameraConfig, triggered: bool = False) -> None:
         try:
-            self._web = web = msgspec.convert(config.scene, Web)
+            self._web = web = msgspec.convert(config.scene, SimulatedWeb)
         except msgspec.ValidationError as error:
-            keys = ", ".join(Web.__struct_fields__)
+            keys = ", ".join(SimulatedWeb.__struct_fields__)
             raise PickglassError(f"[camera.scene] is wrong ({error}); it takes {keys}") from error
         size = config.size or (640, 480)
         if any(side not in _SIDES_PX for side in size):
@@ -69,7 +69,7 @@ class SimulatedCamera:
         pixels = self._weave.frame(self._top(number), shot=number)
         return to_colour(pixels) if self._config.colour else pixels
 
-    def flaws(self, number: int) -> dict[Flaw, Flaw]:
+    def flaws(self, number: int) -> dict[PlantedFlaw, PlantedFlaw]:
         """Each planted flaw that a frame shows, and its box in that frame's pixels."""
         top = self._top(number)
         return {flaw: replace(flaw, y=flaw.y - top) for flaw in self._weave.flaws(top, top + self._weave.size[1])}

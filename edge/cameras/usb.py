@@ -9,10 +9,10 @@ import time
 import cv2
 
 from edge.cameras.camera import Frame, check_frame_rate, frames_missed
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
 from edge.images import to_grey
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 
 _SETTLE_S = 1.5
 _MANUAL, _AUTOMATIC = 1, 3  # Video4Linux's exposure modes

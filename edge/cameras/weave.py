@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edge.cameras.flaws import KINDS, PICK_PX, Flaw, draw_flaw, outline
+from edge.cameras.flaws import KINDS, PICK_PX, PlantedFlaw, draw_flaw, outline
 from edge.images import Array
 
 _END_PX = 6.6  # from one warp yarn to the next
@@ -43,7 +43,7 @@ class Weave:
         self._light = (255 * (1 - 0.13 * x**2 - 0.07 * y**2)).astype(np.uint8)
         self._grain = (_NOISE_LEVELS * random.standard_normal(2 * width * height, np.float32)).round().astype(np.int8)
 
-    def flaws(self, start: int, end: int) -> list[Flaw]:
+    def flaws(self, start: int, end: int) -> list[PlantedFlaw]:
         """The planted flaws that reach into the stretch from y = `start` to `end`."""
         every = self._flaw_every_px
         if not every:
@@ -51,7 +51,7 @@ class Weave:
         planted = (self._planted(number, every) for number in range(start // every - 1, end // every + 1))
         return [flaw for flaw in planted if flaw.y < end and flaw.y + flaw.height > start]
 
-    def frame(self, y: int, flaws: Sequence[Flaw] | None = None, shot: int = 0) -> Array:
+    def frame(self, y: int, flaws: Sequence[PlantedFlaw] | None = None, shot: int = 0) -> Array:
         """The grey frame whose top row is the web's row `y`.
 
         `flaws` stands in for the planted ones. Each `shot` of one place has its own sensor noise.
@@ -69,7 +69,7 @@ class Weave:
         start = hash((self._seed, y, shot)) % lit.size
         return cv2.add(lit, self._grain[start : start + lit.size].reshape(height, width), dtype=cv2.CV_8U)
 
-    def mask(self, y: int, flaws: Sequence[Flaw] | None = None) -> Array:
+    def mask(self, y: int, flaws: Sequence[PlantedFlaw] | None = None) -> Array:
         """255 where `frame` shows a flaw."""
         width, height = self.size
         mask = np.zeros((height + 2 * _DRIFT_PX, width), np.uint8)
@@ -78,9 +78,11 @@ class Weave:
             mask[window][cover > 0.3] = 255
         return cv2.threshold(self._drifted(mask, y), 127, 255, cv2.THRESH_BINARY)[1]
 
-    def _planted(self, number: int, every: int) -> Flaw:
+    def _planted(self, number: int, every: int) -> PlantedFlaw:
         random = np.random.default_rng([self._seed, number % 2**32])
-        return Flaw.within(KINDS[number % len(KINDS)], random, self.size[0], number * every, (number + 1) * every)
+        return PlantedFlaw.within(
+            KINDS[number % len(KINDS)], random, self.size[0], number * every, (number + 1) * every
+        )
 
     def _drifted(self, cloth: Array, y: int) -> Array:
         """Yarns are never quite straight."""

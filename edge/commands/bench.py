@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.config import Config
-from edge.config_file import load_config
+from edge.config.reader import load_config
+from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.images import Array, is_near_size, list_images, read_frame, size_of
-from edge.inspector import Inspector
-from edge.line.budget import HEADROOM, frames_per_second, prove, stage_times, stand_in_frame, warm_up
-from edge.line.logic.field import Field
-from edge.manifest import Manifest
-from edge.recipe import Recipe, load_recipe
+from edge.inspection.inspector import Inspector
+from edge.line.field import FieldOfView
+from edge.recipe.archive import Recipe, load_recipe
+from edge.recipe.manifest import Manifest
+from edge.runtime.budget import HEADROOM, frames_per_second, prove, stage_times, stand_in_frame, warm_up
 
 _WHOLE = "whole frame"
 _MOST_FRAMES = 30
@@ -89,7 +89,7 @@ def _capacity(whole_ms: Array, manifest: Manifest, config: Config) -> str:
         f"holds {rate:.1f} frames a second, with the workers busy {HEADROOM:.0%} of the time",
     ]
     scale = manifest.mm_per_pixel or config.line.mm_per_pixel
-    field = Field(config.line, manifest.view, manifest.border_px, scale or 1.0)
+    field = FieldOfView(config.line, manifest.view, manifest.border_px, scale or 1.0)
     speed = rate * (field.upstream_mm - field.downstream_mm) * (1 - _OVERLAP)
     shown = f"{speed:.0f} mm/s ({speed * 0.06:.1f} m/min)" if scale else f"{speed:.0f} pixels a second"
     return "\n".join([*lines, f"holds a line speed of {shown}, with frames overlapping by {_OVERLAP:.0%}"])

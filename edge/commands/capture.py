@@ -8,14 +8,14 @@ from pathlib import Path
 import msgspec
 
 from edge.cameras import open_camera
+from edge.cameras.sampling import shots
 from edge.cameras.settings_file import CAMERA_FILE, read_settings, write_settings
-from edge.cameras.shots import shots
-from edge.config import CameraConfig, Config
-from edge.config_file import load_config
+from edge.config.reader import load_config
+from edge.config.schema import CameraConfig, Config
 from edge.errors import PickglassError
 from edge.images import is_near_size, list_images, read_frame, size_of, write_image
-from edge.manifest import CameraSettings
 from edge.progress import track
+from edge.recipe.manifest import CameraSettings
 
 MAX_COUNT = 100_000
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge.board import CONFIG
-from edge.board.checks import Patient, Result, camera, system, unit, wiring
-from edge.config_file import load_config
+from edge.board.checks import CheckResult, Installation, camera, system, unit, wiring
+from edge.config.reader import load_config
 from edge.errors import PickglassError
 
-Check = Callable[[Patient], Iterator[Result]]
+Check = Callable[[Installation], Iterator[CheckResult]]
 
 CHECKS: dict[str, Check] = {
     "versions": system.versions,
@@ -36,32 +36,32 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> int:
-    patient = Patient(load_config(options.config))
-    if options.pulse_outputs and patient.status:
+    installation = Installation(load_config(options.config))
+    if options.pulse_outputs and installation.status:
         raise PickglassError("the running unit holds the outputs; stop it with `sudo systemctl stop pickglass`")
     failed = set()
     with _in_scratch_folder():
         for topic, check in CHECKS.items():
-            for result in _results(check, patient):
+            for result in _results(check, installation):
                 cause, _, cure = result.text.partition("; ")
                 print(
                     f"{result.level:<5} {topic:<9} {cause}" + (f"\n{'':<15} Cure: {cure}" if cure else ""), flush=True
                 )
                 failed |= {topic} if result.level == "FAIL" else set()
         if options.pulse_outputs:
-            wiring.pulse_outputs(patient.config)
+            wiring.pulse_outputs(installation.config)
     if failed:
         raise PickglassError(f"these checks failed: {', '.join(sorted(failed))}; apply the cures above")
     return 0
 
 
-def _results(check: Check, patient: Patient) -> Iterator[Result]:
+def _results(check: Check, installation: Installation) -> Iterator[CheckResult]:
     try:
-        yield from check(patient)
+        yield from check(installation)
     except PickglassError as error:
-        yield Result("FAIL", str(error))
+        yield CheckResult("FAIL", str(error))
     except OSError as error:
-        yield Result("FAIL", f"cannot read {error.filename}: {error.strerror}; run doctor as the unit's user")
+        yield CheckResult("FAIL", f"cannot read {error.filename}: {error.strerror}; run doctor as the unit's user")
 
 
 @contextmanager

@@ -10,11 +10,11 @@ from edge.cli import quiet_decoders, report
 from edge.errors import PickglassError
 from edge.files import check_writable, printable
 from edge.images import Array, list_images, read_frame, write_image
-from edge.inspector import Inspector
-from edge.overlay import draw_verdict
+from edge.inspection.inspector import Inspector
+from edge.inspection.overlay import draw_verdict
+from edge.inspection.verdict import Reason, Verdict
 from edge.progress import track_map
-from edge.recipe import load_recipe
-from edge.verdict import Reason, Verdict
+from edge.recipe.archive import load_recipe
 
 FILE_FAULTS = (Reason.UNREADABLE, Reason.WRONG_SIZE)
 

@@ -7,7 +7,7 @@ from getpass import getpass
 from pathlib import Path
 
 from edge.board import CONFIG
-from edge.config_file import load_config
+from edge.config.reader import load_config
 from edge.errors import PickglassError
 from edge.panel.passwords import FILE_NAME, ROLES, set_password
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from edge.board import CONFIG
 from edge.board.dropped import DropFolder
 from edge.cli import report
-from edge.config import Config
-from edge.config_file import load_config
+from edge.config.reader import load_config
+from edge.config.schema import Config
 from edge.errors import PickglassError
 
 
@@ -28,7 +28,7 @@ def main(options: Namespace) -> int:
     if options.folder:
         return _take_folder(options.folder, config)
     from edge.board.switching import go_live, roll_back
-    from edge.recipe import MAX_RECIPE_BYTES, parse_recipe
+    from edge.recipe.archive import MAX_RECIPE_BYTES, parse_recipe
 
     os.nice(10)  # the line comes first
     if options.rollback:
@@ -46,7 +46,7 @@ def _take_folder(path: Path, config: Config) -> int:
     for file in folder.waiting():
         # Imported late: this runs before each start of the unit, and there is rarely anything to do.
         from edge.board.switching import go_live
-        from edge.recipe import load_recipe
+        from edge.recipe.archive import load_recipe
 
         try:
             print(go_live(file.stem, load_recipe(file), config))

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import msgspec
 
-from edge.config import Config
-from edge.config_file import load_config
+from edge.config.reader import load_config
+from edge.config.schema import Config
 from edge.errors import PickglassError
+from edge.gpio.pins import Pins
+from edge.inspection.verdict import Reason
 from edge.line.messages import Outcome, Status
-from edge.line.pins import Pins
-from edge.line.store import RecipeStore
-from edge.line.unit import run_unit
-from edge.verdict import Reason
+from edge.recipe.store import RecipeStore
+from edge.runtime.unit import run_unit
 
 _BAD_FILES = {
     Reason.UNREADABLE: "cannot be read; replace or remove it",

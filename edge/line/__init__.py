@@ -1,1 +1,1 @@
-"""The running unit. docs/architecture.md follows a frame through these files."""
+"""The unit's decisions. Nothing here reads a clock or does I/O, so tests replay it on a virtual clock."""

@@ -7,8 +7,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from edge.manifest import CameraSettings
-from edge.verdict import Defect, Reason
+from edge.inspection.verdict import Defect, Reason
+from edge.recipe.manifest import CameraSettings
 
 
 class Message(Struct, frozen=True, tag=True):

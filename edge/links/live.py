@@ -4,7 +4,7 @@ import socket
 import time
 from typing import Protocol
 
-from edge.config import Config
+from edge.config.schema import Config
 from edge.line.messages import Event, Outcome, Problem, RecipeInfo, Status
 
 SILENT_S = 2.0

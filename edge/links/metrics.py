@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from prometheus_client import CollectorRegistry, Metric, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from edge.config import MetricsConfig
+from edge.config.schema import MetricsConfig
 from edge.errors import PickglassError
+from edge.inspection.verdict import Reason
 from edge.line.messages import Event, Outcome, Problem
 from edge.links.live import STATES, Live
-from edge.verdict import Reason
 
 
 class MetricsLink:

@@ -10,7 +10,7 @@ from pymodbus.constants import ExcCodes
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
-from edge.config import ModbusConfig
+from edge.config.schema import ModbusConfig
 from edge.errors import PickglassError
 from edge.line.messages import Command, Event, LoadRecipe, Outcome, Problem, Reply, Reset, Trigger
 from edge.links import registers

@@ -13,7 +13,7 @@ from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edge.config import MqttConfig
+from edge.config.schema import MqttConfig
 from edge.errors import PickglassError
 from edge.line.messages import Event, Outcome, Problem
 from edge.links import payloads

@@ -2,9 +2,9 @@
 
 import struct
 
+from edge.inspection.verdict import Reason
 from edge.line.messages import Outcome
 from edge.links.live import STATES, Live
-from edge.verdict import Reason
 
 TABLE_VERSION = 1
 STATUS, RESULT, COUNTERS, RECIPE_NAME = 0, 10, 20, 40

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from edge.cameras.settings_file import CAMERA_FILE, read_settings, write_settings
 from edge.errors import PickglassError
 from edge.images import Array, read_frame, size_of, write_image
-from edge.line.client import UnitClient
 from edge.line.messages import FrameRef, Status
 from edge.panel.catalogue import Product
 from edge.panel.headline import worst_lane
+from edge.runtime.client import UnitClient
 
 MAX_FRAMES = 500
 GIVE_UP_S = 600

@@ -12,14 +12,14 @@ from edge.cameras.settings_file import CAMERA_FILE
 from edge.errors import PickglassError
 from edge.files import write_whole
 from edge.images import list_images
-from edge.line.store import RecipeStore, Stored, check_name
-from edge.manifest import Box, Manifest, Polygon
+from edge.recipe.manifest import Box, Manifest, Polygon
+from edge.recipe.store import RecipeStore, Stored, check_name
 from edge.records.marks import Marks
 
 _PLAN_FILE = "plan.json"
 
 
-class Plan(msgspec.Struct, frozen=True):
+class Drawing(msgspec.Struct, frozen=True):
     """What Set-up has asked of the next teaching. With no `region`, region and mask stay as they are."""
 
     name: str
@@ -33,7 +33,7 @@ class Plan(msgspec.Struct, frozen=True):
 class Product:
     """`stored` is the revision that a switch to this name would load."""
 
-    plan: Plan
+    plan: Drawing
     folder: Path
     stored: Stored | None
 
@@ -78,7 +78,7 @@ class Catalogue:
     def product(self, name: str) -> Product:
         name = check_name(name)
         folder = self._folder / hashlib.sha256(name.encode()).hexdigest()[:16]  # a name is never a path
-        plan = _read_plan(folder / _PLAN_FILE) if (folder / _PLAN_FILE).exists() else Plan(name)
+        plan = _read_plan(folder / _PLAN_FILE) if (folder / _PLAN_FILE).exists() else Drawing(name)
         is_stored = any(stored.name == name for stored in self._store.all())
         return Product(plan, folder, self._store.find(name=name) if is_stored else None)
 
@@ -98,8 +98,8 @@ class Catalogue:
             return None
 
 
-def _read_plan(path: Path) -> Plan:
+def _read_plan(path: Path) -> Drawing:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Plan)
+        return msgspec.json.decode(path.read_bytes(), type=Drawing)
     except (OSError, msgspec.MsgspecError) as error:
         raise PickglassError(f"cannot read {path} ({error}); remove it") from error

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from edge.inspection.verdict import Reason
 from edge.records.history import Bucket
 from edge.records.rows import GAP, Entry
-from edge.verdict import Reason
 
 JUDGED = (None, Reason.DEFECT)
 _LEAST_SLOTS = 40

@@ -18,11 +18,11 @@ from typing import Literal
 import msgspec
 
 from edge.errors import PickglassError
-from edge.manifest import Manifest
-from edge.recipe import Recipe, load_recipe
+from edge.inspection.verdict import Reason
+from edge.recipe.archive import Recipe, load_recipe
+from edge.recipe.manifest import Manifest
 from edge.records.marks import Marks
 from edge.records.rows import Entry
-from edge.verdict import Reason
 
 _FILES_PER_COMMAND = 2000
 

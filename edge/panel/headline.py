@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from edge.inspection.verdict import Reason
 from edge.line.messages import Outcome, Status
-from edge.verdict import Reason
 
 REJECT_SHOWN_S = 1.2
 IDLE_AFTER_S = 10.0

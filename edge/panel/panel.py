@@ -2,17 +2,17 @@
 
 import socket
 
-from edge.config import Config
-from edge.line.client import UnitClient
-from edge.line.store import RecipeStore
+from edge.config.schema import Config
 from edge.panel.capture import Capturer
 from edge.panel.catalogue import Catalogue
 from edge.panel.drafts import Drafts
+from edge.panel.live_view import LiveView
 from edge.panel.logins import Logins
-from edge.panel.watch import Watch
+from edge.recipe.store import RecipeStore
 from edge.records.history import History
 from edge.records.marks import Marks
 from edge.records.rolls import Rolls
+from edge.runtime.client import UnitClient
 
 
 class Panel:
@@ -28,4 +28,4 @@ class Panel:
         self.catalogue = Catalogue(config.data, self.store, self.marks)
         self.capturer = Capturer(unit, is_triggered=config.trigger.source != "free")
         self.drafts = Drafts(config.data / "draft", self.marks)
-        self.watch = Watch(config, unit, self.history, self.rolls, self.catalogue)
+        self.live_view = LiveView(config, unit, self.history, self.rolls, self.catalogue)

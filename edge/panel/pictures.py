@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from edge.images import Array, read_frame, resize, size_of, to_colour
+from edge.inspection.overlay import draw_verdict
+from edge.inspection.verdict import Defect, Reason, Verdict
 from edge.line.messages import Outcome
-from edge.overlay import draw_verdict
 from edge.records.rows import GAP, Entry
-from edge.verdict import Defect, Reason, Verdict
 
 LIVE_PIXELS = 700_000
 STILL_PIXELS = 4_000_000

@@ -5,14 +5,14 @@ import socket
 
 import uvicorn
 
-from edge.config import Config, PanelConfig
+from edge.config.schema import Config, PanelConfig
 from edge.errors import PickglassError
-from edge.line.client import UnitClient
 from edge.panel.app import create_app
 from edge.panel.guard import is_loopback
 from edge.panel.panel import Panel
 from edge.panel.passwords import read_hashes
 from edge.panel.rendering import compile_templates
+from edge.runtime.client import UnitClient
 
 MAX_CONNECTIONS = 256
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8

@@ -11,7 +11,7 @@ _CELLS = (120, 10)  # of a strip; each draws its strongest defect only, so that 
 
 
 @dataclass(frozen=True)
-class Spot:
+class MapMark:
     x: float
     y: float
     width: float
@@ -25,7 +25,7 @@ class Strip:
 
     start_mm: float
     filled: float
-    spots: dict[tuple[int, int], Spot] = field(default_factory=dict)
+    spots: dict[tuple[int, int], MapMark] = field(default_factory=dict)
     unseen: dict[int, tuple[float, float]] = field(default_factory=dict)
 
 
@@ -64,7 +64,7 @@ def lay_out(report: RollReport) -> RollMap | None:
         y, height = 100 * place.across_mm / width, 100 * place.width_mm / width
         for strip, x, span in plan.pieces(place.along_mm, place.along_mm + place.length_mm):
             cell = int((x + span / 2) * _CELLS[0] / 100), int((y + height / 2) * _CELLS[1] / 100)
-            strip.spots[cell] = Spot(x, y, span, height, flaw)
+            strip.spots[cell] = MapMark(x, y, span, height, flaw)
     return plan
 
 

@@ -14,7 +14,7 @@ from edge.records.schema import STEPS, VERSION
 WAL_BYTES = 1 << 20
 
 
-class Folder:
+class HistoryFolder:
     """Where each part of the history lies within a unit's data folder."""
 
     def __init__(self, data: Path) -> None:
@@ -42,7 +42,7 @@ class Folder:
         return self.marked / f"{outcome}.png"
 
 
-def open_for_recording(folder: Folder) -> sqlite3.Connection:
+def open_for_recording(folder: HistoryFolder) -> sqlite3.Connection:
     """Create the database or bring it up to date. Every commit is on the disk before it returns."""
     folder.root.mkdir(parents=True, exist_ok=True)
     db = sqlite3.connect(folder.database)
@@ -61,7 +61,7 @@ def open_for_recording(folder: Folder) -> sqlite3.Connection:
 
 
 @contextmanager
-def visit(folder: Folder, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+def visit(folder: HistoryFolder, *, write: bool = False) -> Iterator[sqlite3.Connection]:
     """One short transaction, for any process but the recorder. A history that has not begun reads as empty."""
     with plain_errors(folder), closing(_open_for_visit(folder, "rw" if write else "ro")) as db, db:
         db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -69,7 +69,7 @@ def visit(folder: Folder, *, write: bool = False) -> Iterator[sqlite3.Connection
 
 
 @contextmanager
-def plain_errors(folder: Folder) -> Iterator[None]:
+def plain_errors(folder: HistoryFolder) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, msgspec.DecodeError, OSError) as error:
@@ -80,7 +80,7 @@ def plain_errors(folder: Folder) -> Iterator[None]:
         raise PickglassError(f"cannot use {folder.root} ({error}); check the disk and its free space") from error
 
 
-def _open_for_visit(folder: Folder, mode: str) -> sqlite3.Connection:
+def _open_for_visit(folder: HistoryFolder, mode: str) -> sqlite3.Connection:
     if folder.database.exists():
         db = sqlite3.connect(f"{folder.database.as_uri()}?mode={mode}", uri=True)
         try:
@@ -95,7 +95,7 @@ def _open_for_visit(folder: Folder, mode: str) -> sqlite3.Connection:
     return db
 
 
-def _version(db: sqlite3.Connection, folder: Folder) -> int:
+def _version(db: sqlite3.Connection, folder: HistoryFolder) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > VERSION:
         raise PickglassError(
@@ -110,7 +110,7 @@ def is_damage(error: Exception) -> bool:
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or isinstance(error, msgspec.DecodeError)
 
 
-def set_aside(folder: Folder) -> Path:
+def set_aside(folder: HistoryFolder) -> Path:
     """Move the database's files to a folder of their own. Saved frames and marks stay."""
     home = next(path for number in itertools.count(1) if not (path := folder.damaged / str(number)).exists())
     home.mkdir(parents=True)

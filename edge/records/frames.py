@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from edge.errors import PickglassError
 from edge.images import Array, write_image
 from edge.records import quota
-from edge.records.database import WAL_BYTES, Folder
+from edge.records.database import WAL_BYTES, HistoryFolder
 
 PASSES_SHARE = 0.25  # of the frames' room, when rejects want the rest
 LEAST_FILE_BYTES = 16_384  # what a file is charged at least, which bounds their number
@@ -34,7 +34,7 @@ class _Shelf:
 class FrameSaver:
     """`changes` tells the database which outcomes gained (True) or lost their frame."""
 
-    def __init__(self, folder: Folder, quota_bytes: float) -> None:
+    def __init__(self, folder: HistoryFolder, quota_bytes: float) -> None:
         self.changes: deque[tuple[int, bool]] = deque()
         self.room = quota_bytes
         self.disk_is_short = False

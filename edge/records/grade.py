@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-from edge.config import GradingConfig
+from edge.config.schema import GradingConfig
 from edge.line.messages import Place
 from edge.records.rows import Flaw, Grade, Roll
 

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import msgspec
 
+from edge.inspection.verdict import Reason
 from edge.line.messages import Finding
-from edge.records.database import Folder, visit
+from edge.records.database import HistoryFolder, visit
 from edge.records.rows import GAP, Entry, LogLine, Mark, Totals
 from edge.records.schema import COLUMNS, KIND_EDGE, SHARED, SPAN_SIZE
-from edge.verdict import Reason
 
 LAST_ID = 2**63 - 1
 
@@ -63,7 +63,7 @@ _FINDINGS = msgspec.json.Decoder(tuple[Finding, ...])
 
 class History:
     def __init__(self, data: Path) -> None:
-        self.folder = Folder(data)
+        self.folder = HistoryFolder(data)
 
     def page(self, wanted: Filter = EVERYTHING, before: int | None = None, limit: int = 50) -> list[Entry]:
         """Newest first. For the next page, pass the last id as `before`."""

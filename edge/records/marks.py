@@ -8,15 +8,15 @@ from pathlib import Path
 
 import msgspec
 
-from edge.config import Config
+from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.files import write_whole
-from edge.records.database import Folder, plain_errors, visit
+from edge.inspection.verdict import Reason
+from edge.records.database import HistoryFolder, plain_errors, visit
 from edge.records.history import History
 from edge.records.quota import MARKS_SHARE, bytes_of
 from edge.records.rows import Entry, Mark
 from edge.records.schema import insert_entries, set_column
-from edge.verdict import Reason
 
 MOST_LANES = 16
 # The other reasons say that the picture is at fault, and a black frame of a good part must not be taught as good.
@@ -80,13 +80,13 @@ class Marks:
         write_whole(frame.with_suffix(".json"), msgspec.json.encode(_Kept(alone, spoiled)))
 
 
-def restore_marks(db: sqlite3.Connection, folder: Folder) -> None:
+def restore_marks(db: sqlite3.Connection, folder: HistoryFolder) -> None:
     """Put marked outcomes into a database that has replaced a damaged one."""
     insert_entries(db, [kept.entry for kept in _read(folder)])
     db.execute("UPDATE spans SET pruned = TRUE")
 
 
-def _read(folder: Folder) -> list[_Kept]:
+def _read(folder: HistoryFolder) -> list[_Kept]:
     found = []
     for path in folder.marked.glob("[0-9]*.json"):
         try:

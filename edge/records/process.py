@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from edge.config import Config
+from edge.config.schema import Config
 from edge.errors import PickglassError
-from edge.line.client import UnitClient
 from edge.line.messages import Note, Outcome, Problem, Report, SetWarning, Status
+from edge.links.link_manager import LinkManager
 from edge.links.live import Live
-from edge.links.switchboard import Switchboard
 from edge.records.recorder import KIND, Recorder
+from edge.runtime.client import UnitClient
 
 WATCH_S = 0.5
 JUMP_S = 5.0
@@ -25,8 +25,8 @@ def serve(config: Config, reports: Iterator[Report], unit: UnitClient) -> None:
         return
     live = Live(config, first)
     recorder = Recorder(config, unit.frame) if config.records.enabled else None
-    links = Switchboard(config, live, unit.send)
-    watch = _Watch(unit, live, recorder, links)
+    links = LinkManager(config, live, unit.send)
+    watch = _WarningReporter(unit, live, recorder, links)
     try:
         for report in reports:
             if isinstance(report, Status):
@@ -52,10 +52,10 @@ def _wall_offset() -> float:
     return time.time() - time.monotonic()
 
 
-class _Watch:
+class _WarningReporter:
     """Tells the unit, and through it the operator, what is wrong in this process."""
 
-    def __init__(self, unit: UnitClient, live: Live, recorder: Recorder | None, links: Switchboard) -> None:
+    def __init__(self, unit: UnitClient, live: Live, recorder: Recorder | None, links: LinkManager) -> None:
         self.ended = threading.Event()
         self._unit, self._live, self._recorder, self._links = unit, live, recorder, links
         self._shown: dict[str, Problem | None] = {}

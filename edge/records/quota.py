@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from edge.records.database import Folder
+from edge.records.database import HistoryFolder
 from edge.records.schema import tally
 
 MARKS_SHARE = 0.5  # of the quota; marked frames and damaged databases are never removed
@@ -27,7 +27,7 @@ def bytes_of(files: Iterable[Path]) -> int:
     return total
 
 
-def room(folder: Folder, quota_bytes: float, used_bytes: float) -> tuple[float, bool]:
+def room(folder: HistoryFolder, quota_bytes: float, used_bytes: float) -> tuple[float, bool]:
     """What the database and the saved frames may take, now that they take `used_bytes`; and if the disk is short."""
     in_quota = quota_bytes - bytes_of([*folder.marked.glob("*"), *folder.damaged.glob("*/*")])
     on_disk = used_bytes + shutil.disk_usage(folder.root).free - RESERVE_SHARE * quota_bytes

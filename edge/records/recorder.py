@@ -4,15 +4,15 @@ import math
 import time
 from collections.abc import Callable
 
-from edge.config import Config
+from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.images import Array
+from edge.inspection.verdict import Reason
 from edge.line.messages import Event, FrameRef, Outcome, Problem, RecipeInfo
-from edge.records.database import Folder
+from edge.records.database import HistoryFolder
+from edge.records.database_thread import DatabaseThread
 from edge.records.frames import FrameSaver
-from edge.records.keeper import Keeper
-from edge.records.writer import Item
-from edge.verdict import Reason
+from edge.records.writer import QueuedReport
 
 MOST_OUTCOMES = 20_000  # waiting for the disk
 MOST_EVENTS = 2000  # beyond those, so that the end of a roll is not lost among its outcomes
@@ -27,9 +27,9 @@ KIND = "records"
 class Recorder:
     def __init__(self, config: Config, fetch: Callable[[FrameRef], Array | None]) -> None:
         self._fetch, self._pass_every_s = fetch, config.records.save_pass_every_s
-        folder = Folder(config.data)
+        folder = HistoryFolder(config.data)
         self._frames = FrameSaver(folder, config.records.quota_mb * 1e6)
-        self._keeper = Keeper(config, self._frames)
+        self._database = DatabaseThread(config, self._frames)
         self._saved_at: dict[Reason | None, float] = {}
         self._lost_reports = self._lost_frames = self._taken_bytes = 0
         self._root = folder.root
@@ -37,11 +37,11 @@ class Recorder:
 
     def record(self, report: Outcome | Event, wall_time: float, run: str, recipe: RecipeInfo | None) -> None:
         is_outcome = isinstance(report, Outcome)
-        if len(self._keeper.waiting) >= MOST_OUTCOMES + (0 if is_outcome else MOST_EVENTS):
+        if len(self._database.waiting) >= MOST_OUTCOMES + (0 if is_outcome else MOST_EVENTS):
             self._lost_reports += 1
             return
         pixels = self._frame_of(report) if isinstance(report, Outcome) else None
-        self._keeper.waiting.append(Item(report, wall_time, run, recipe, pixels))
+        self._database.waiting.append(QueuedReport(report, wall_time, run, recipe, pixels))
 
     @property
     def losses(self) -> dict[str, int]:
@@ -49,12 +49,12 @@ class Recorder:
         return {
             "records": self._lost_reports,
             "frames": self._lost_frames + self._frames.lost,
-            "databases": len(self._keeper.set_aside),
+            "databases": len(self._database.set_aside),
         }
 
     def check(self) -> None:
         """Raise if a thread has died, so that the unit starts this process afresh."""
-        if not self._keeper.is_alive or self._frames.has_died:
+        if not self._database.is_alive or self._frames.has_died:
             raise PickglassError("recording stopped on an unexpected error; see the unit's log")
 
     def problem(self) -> Problem | None:
@@ -63,21 +63,21 @@ class Recorder:
         if sum(losses.values()) != self._shown:
             self._shown, self._shown_until = sum(losses.values()), now + SHOWN_S
         lost = f"{losses['records']} records and {losses['frames']} frames have been lost"
-        stalled = "the disk does not answer" if now - self._keeper.active_at > STALLED_S else None
-        if trouble := stalled or self._keeper.trouble or self._frames.trouble:
+        stalled = "the disk does not answer" if now - self._database.active_at > STALLED_S else None
+        if trouble := stalled or self._database.trouble or self._frames.trouble:
             cause, _, cure = trouble.partition("; ")
             return Problem(KIND, f"cannot record ({cause}); {lost}", cure or f"check the disk that holds {self._root}")
         if self._frames.disk_is_short:
             return Problem(KIND, "the disk is nearly full, so old records go early", "free space, or lower quota_mb")
         if now > self._shown_until:
             return None
-        if self._keeper.set_aside:
+        if self._database.set_aside:
             cause = f"the history was damaged and a new one has begun; {lost}"
-            return Problem(KIND, cause, f"check the card; the old database is in {self._keeper.set_aside[-1]}")
+            return Problem(KIND, cause, f"check the card; the old database is in {self._database.set_aside[-1]}")
         return Problem(KIND, lost, "check the disk's speed and free space, and why so many frames are rejected")
 
     def close(self) -> None:
-        self._keeper.close(CLOSE_S)
+        self._database.close(CLOSE_S)
 
     def _frame_of(self, outcome: Outcome) -> Array | None:
         if outcome.frame is None or outcome.is_gap or not self._is_due(outcome):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import msgspec
 
-from edge.config import Config
+from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.line.messages import Note, Place, Reply
-from edge.records.database import Folder, visit
+from edge.records.database import HistoryFolder, visit
 from edge.records.grade import grade
 from edge.records.history import upto
 from edge.records.rows import Flaw, Roll, Stretch
@@ -35,7 +35,7 @@ class Rolls:
     """Starts and ends go through the unit, which puts them in their exact place among the outcomes."""
 
     def __init__(self, config: Config) -> None:
-        self._folder = Folder(config.data)
+        self._folder = HistoryFolder(config.data)
         self._rules, self._is_recording = config.grading, config.records.enabled
 
     def start(self, send: Send, name: str, width_mm: float | None = None) -> Roll:

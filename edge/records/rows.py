@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from edge.inspection.verdict import Reason
 from edge.line.messages import Finding, Place
-from edge.verdict import Reason
 
 Mark = Literal["good", "faulty"]
 

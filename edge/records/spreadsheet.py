@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from edge.config import GradingConfig
+from edge.config.schema import GradingConfig
 from edge.records.grade import points
 from edge.records.rolls import RollReport
 from edge.records.rows import Entry

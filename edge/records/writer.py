@@ -5,24 +5,24 @@ import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass
 
-from edge.config import GradingConfig
+from edge.config.schema import GradingConfig
 from edge.errors import PickglassError
 from edge.images import Array
+from edge.inspection.verdict import UNJUDGED_SCORE
 from edge.line.messages import Event, Outcome, RecipeInfo
-from edge.records import roll_keeper
-from edge.records.database import Folder
+from edge.records import roll_writer
+from edge.records.database import HistoryFolder
 from edge.records.marks import restore_marks
 from edge.records.rolls import ENDED, STARTED, open_roll, save_roll
 from edge.records.rows import GAP, Entry, Roll
 from edge.records.schema import insert_entries
-from edge.verdict import UNJUDGED_SCORE
 
 MOST_ROLL_ROWS = 100_000  # defects and stretches; a roll that nobody ends goes on as a new one
 CONTINUED = " (continued)"
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class QueuedReport:
     """A report, with what was known when it came."""
 
     report: Outcome | Event
@@ -35,7 +35,7 @@ class Item:
 class Writer:
     """Outlives any one database, so that ids and the open roll carry on when a damaged one is replaced."""
 
-    def __init__(self, folder: Folder, rules: GradingConfig) -> None:
+    def __init__(self, folder: HistoryFolder, rules: GradingConfig) -> None:
         self._folder, self._rules = folder, rules
         self._last_id = 0
         self._roll: Roll | None = None
@@ -47,14 +47,16 @@ class Writer:
                 with suppress(PickglassError):  # whoever lists the marks is told which file is damaged
                     restore_marks(db, self._folder)
                 if self._roll:
-                    save_roll(db, roll_keeper.without_its_past(self._roll))
+                    save_roll(db, roll_writer.without_its_past(self._roll))
         # Frames are named by id, so no id may come twice, whatever became of the database.
         frames = [*self._folder.saved_frames()[-1:], *self._folder.marked.glob("*.png")]
         stored = db.execute("SELECT coalesce(max(last), 0) FROM spans").fetchone()[0]
         self._last_id = max(self._last_id, stored, *(int(path.stem) for path in frames if path.stem.isdecimal()))
         self._roll = open_roll(db)
 
-    def write(self, db: sqlite3.Connection, items: list[Item], most_roll_rows: float) -> list[tuple[Entry, Array]]:
+    def write(
+        self, db: sqlite3.Connection, items: list[QueuedReport], most_roll_rows: float
+    ) -> list[tuple[Entry, Array]]:
         """Store all the items or none. Returns the frames to save."""
         entries: list[Entry] = []
         frames = []
@@ -66,9 +68,9 @@ class Writer:
                     roll = self._log(db, roll, item.report, item)
                     continue
                 if roll and roll.defects + roll.stretches >= min(most_roll_rows, MOST_ROLL_ROWS):
-                    roll_keeper.end_roll(db, roll, item.time, self._rules)
+                    roll_writer.end_roll(db, roll, item.time, self._rules)
                     name = roll.name.removesuffix(CONTINUED) + CONTINUED
-                    roll = roll_keeper.start_roll(db, name, item.time, roll.width_mm, item.report.part - 1)
+                    roll = roll_writer.start_roll(db, name, item.time, roll.width_mm, item.report.part - 1)
                 entries.append(_enter(db, roll, item.report, item, self._last_id + len(entries) + 1))
                 if item.pixels is not None:
                     frames.append((entries[-1], item.pixels))
@@ -78,22 +80,22 @@ class Writer:
         self._last_id, self._roll = self._last_id + len(entries), roll
         return frames
 
-    def _log(self, db: sqlite3.Connection, roll: Roll | None, event: Event, item: Item) -> Roll | None:
+    def _log(self, db: sqlite3.Connection, roll: Roll | None, event: Event, item: QueuedReport) -> Roll | None:
         """Returns the roll that is open after the event."""
         db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (item.time, event.kind, event.level, event.text))
         if event.kind not in (STARTED, ENDED):
             return roll
         if roll:
-            roll_keeper.count_missing(roll, event.part, item.run)
-            roll_keeper.end_roll(db, roll, item.time, self._rules)
+            roll_writer.count_missing(roll, event.part, item.run)
+            roll_writer.end_roll(db, roll, item.time, self._rules)
         if event.kind == ENDED:
             return None
-        return roll_keeper.start_roll(db, event.text, item.time, self._rules.width_mm, event.part)
+        return roll_writer.start_roll(db, event.text, item.time, self._rules.width_mm, event.part)
 
 
-def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, item: Item, number: int) -> Entry:
+def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, item: QueuedReport, number: int) -> Entry:
     if roll:
-        outcome = roll_keeper.place_on_roll(db, roll, outcome, item.run)
+        outcome = roll_writer.place_on_roll(db, roll, outcome, item.run)
     recipe = item.recipe
     entry = Entry(
         id=number,
@@ -115,5 +117,5 @@ def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, item: It
         roll=roll.id if roll else None,
     )
     if roll:
-        roll_keeper.add_to_roll(db, roll, entry, recipe)
+        roll_writer.add_to_roll(db, roll, entry, recipe)
     return entry

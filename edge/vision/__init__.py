@@ -1,1 +1,1 @@
-"""The image measurements that detectors, the grader and registration are built from."""
+"""The image measurements that detectors, the classifier and registration are built from."""

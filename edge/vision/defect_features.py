@@ -1,13 +1,13 @@
-"""Measures one found defect for the grader: geometry after an optimal threshold, contrast, colour and texture."""
+"""Measures one found defect for the classifier: geometry after an optimal threshold, contrast, colour and texture."""
 
 import math
 
 import cv2
 import numpy as np
 
-from edge.evidence import Spot, pixels_of
 from edge.images import Array
-from edge.scene import Scene
+from edge.inspection.anomaly_map import Spot, pixels_of
+from edge.inspection.prepare import PreparedFrame
 from edge.vision.segmentation import LOG_LEVELS, geometry, optimal_threshold, shrink
 
 _WAVELENGTHS, _ANGLES = (3, 6, 12), (0, 45, 90, 135)
@@ -47,16 +47,16 @@ def _gabor_bank() -> Array:
 _BANK = _gabor_bank()
 
 
-def describe(scene: Scene, spot: Spot) -> list[float]:
+def describe(prepared: PreparedFrame, spot: Spot) -> list[float]:
     """The values of FEATURES. Sizes and strengths are logarithms."""
     reach = min(8 + min(spot.width, spot.height) / 2, 40)
     around = pixels_of(Spot(spot.x - reach, spot.y - reach, spot.width + 2 * reach, spot.height + 2 * reach, 0))
-    step = math.ceil(math.sqrt(scene.grey[around].size / _MAX_PIXELS))
-    grey = cv2.GaussianBlur(shrink(scene.grey[around], step), (3, 3), 0)
+    step = math.ceil(math.sqrt(prepared.grey[around].size / _MAX_PIXELS))
+    grey = cv2.GaussianBlur(shrink(prepared.grey[around], step), (3, 3), 0)
     left, top = (spot.x - around[1].start) / step, (spot.y - around[0].start) / step
     box: Array = np.zeros_like(grey)
     box[pixels_of(Spot(left, top, spot.width / step, spot.height / step, 0))] = 255
-    surround: Array = ~box if scene.valid is None else ~box & shrink(scene.valid[around], step)
+    surround: Array = ~box if prepared.valid is None else ~box & shrink(prepared.valid[around], step)
 
     low, ground, high = _levels(grey, surround if cv2.countNonZero(surround) else None, (0.25, 0.5, 0.75))
     darkest, brightest = _levels(grey, box, (0.02, 0.98))
@@ -72,7 +72,7 @@ def describe(scene: Scene, spot: Spot) -> list[float]:
         return math.log((level + 8) / (ground + 8))
 
     strength, noise = abs(contrast(cv2.mean(grey, defect)[0])) + 0.02, (high - low + 1) / (ground + 8)
-    colours = shrink(scene.image[around], step)
+    colours = shrink(prepared.image[around], step)
     return [
         *_shape(defect, step),
         float(bright),
@@ -83,7 +83,7 @@ def describe(scene: Scene, spot: Spot) -> list[float]:
         *(_tint(colours, defect) - _tint(colours, surround)),
         math.log(noise),
         math.log(ground + 8),
-        *_texture(scene.grey, spot),
+        *_texture(prepared.grey, spot),
     ]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import cv2
 
 from edge.images import Array
-from edge.manifest import Record
+from edge.recipe.manifest import Record
 
 Box = list[int]  # left, top, right and bottom, the last two just outside
 Colour = tuple[float, float, float]

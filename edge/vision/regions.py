@@ -1,14 +1,14 @@
-"""Splits a scene into dark and bright regions by optimal thresholds, and measures all of them at once."""
+"""Splits a frame into dark and bright regions by optimal thresholds, and measures all of them at once."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from edge.evidence import Spot, Spots
-from edge.graph import Graph
 from edge.images import Array
-from edge.scene import Scene
+from edge.inspection.anomaly_map import Spot, Spots
+from edge.inspection.graph import Graph
+from edge.inspection.prepare import PreparedFrame
 from edge.vision.segmentation import (
     FAINTEST,
     LOG_LEVELS,
@@ -35,10 +35,10 @@ FEATURES = (
     "slope down",
     "grain",
     "rival",
-    "scene's noise",
-    "scene's slope across",
-    "scene's slope down",
-    "scene's grain",
+    "frame's noise",
+    "frame's slope across",
+    "frame's slope down",
+    "frame's grain",
     "brightness",
     "polarity",
     "at the border",
@@ -54,7 +54,7 @@ _NOISE, _FLOOR, _CLIP = 8, 16, 112
 
 @dataclass(frozen=True)
 class Regions:
-    """`boxes` is (n, 4): x, y, width and height in the scene. `features` is float32, one row per box."""
+    """`boxes` is (n, 4): x, y, width and height in the frame. `features` is float32, one row per box."""
 
     boxes: Array
     features: Array
@@ -65,18 +65,18 @@ class Regions:
         return Spots([Spot(x, y, w, h, value) for (x, y, w, h), value in zip(self.boxes.tolist(), raw, strict=True)])
 
 
-def find_regions(scene: Scene) -> Regions:
+def find_regions(prepared: PreparedFrame) -> Regions:
     """The MAX_REGIONS that stand out most, strongest first. Clean surface has regions too; they are just weak."""
-    grey = shrink(scene.grey, 2)
+    grey = shrink(prepared.grey, 2)
     rows, columns = grey.shape
-    valid = shrink_valid(scene.valid, (columns, rows))
+    valid = shrink_valid(prepared.valid, (columns, rows))
     ground = background(grey, valid, 4, 7, (0.7, 2.0))
     contrast = cv2.subtract(cv2.LUT(grey, LOG_LEVELS), cv2.LUT(ground, LOG_LEVELS))
     contrast = contrast if valid is None else cv2.copyTo(contrast, valid)
     textures = [
         cv2.Sobel(contrast, -1, 1, 0, scale=1 / 8),
         cv2.Sobel(contrast, -1, 0, 1, scale=1 / 8),
-        shrink(cv2.absdiff(scene.grey, cv2.blur(scene.grey, (3, 3))), 2) / (grey + np.float32(8)),
+        shrink(cv2.absdiff(prepared.grey, cv2.blur(prepared.grey, (3, 3))), 2) / (grey + np.float32(8)),
     ]
     usual = typical_sizes([contrast, *textures], valid)
 
@@ -108,7 +108,7 @@ def find_regions(scene: Scene) -> Regions:
     surroundings = [*np.outer(usual, np.ones(len(chosen))), ground[y + height // 2, x + width // 2] + 8.0]
     sizes = np.log(np.array(strengths + looks + surroundings) + FAINTEST / 2)
     features = np.vstack([sizes, bright, (x == 0) | (x + width == columns)])
-    scale = np.array([scene.grey.shape[1] / columns, scene.grey.shape[0] / rows] * 2)
+    scale = np.array([prepared.grey.shape[1] / columns, prepared.grey.shape[0] / rows] * 2)
     return Regions(np.array([x, y, width, height]).T * scale, np.ascontiguousarray(features.T, np.float32))
 
 

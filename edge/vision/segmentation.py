@@ -1,4 +1,4 @@
-"""Steps that part a defect from its background, shared by `rbf`, `fmmis` and the grader."""
+"""Steps that part a defect from its background, shared by `rbf`, `fmmis` and the classifier."""
 
 import cv2
 import numpy as np

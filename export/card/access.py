@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge.errors import PickglassError
-from export.card.disk import Disk, File, Link, Tree
+from export.card.disk import Disk, File, Symlink, Tree
 from export.card.network import StaticAddress, WiFi, profile
 from export.card.tools import run
 
@@ -60,7 +60,7 @@ def files(access: Access, disk: Disk, setup: Path) -> Tree:
         Path("/etc/hostname"): _lines([access.hostname]),
         Path("/etc/hosts"): _lines([*hosts, f"127.0.1.1\t{access.hostname}"]),
         # Raspberry Pi OS would ask for a user on the screen, and cloud-init would undo these settings.
-        Path("/etc/systemd/system/userconfig.service"): Link("/dev/null"),
+        Path("/etc/systemd/system/userconfig.service"): Symlink("/dev/null"),
         Path("/etc/cloud/cloud-init.disabled"): File(b""),
     }
     if access.ssh_keys:

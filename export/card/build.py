@@ -8,14 +8,14 @@ from pathlib import Path
 
 from edge.board import BOOT, CONFIG, DATA, SHIPPED
 from edge.board.settings import firmware_files, settings_files
-from edge.config_file import load_config
+from edge.config.reader import load_config
 from edge.errors import PickglassError
 from edge.files import replacing
-from edge.line.store import RecipeStore
 from edge.panel import passwords
-from edge.recipe import Recipe
+from edge.recipe.archive import Recipe
+from edge.recipe.store import RecipeStore
 from export.card import access, debs, wheels
-from export.card.disk import CURE, Disk, File, Folder, Link, Tree
+from export.card.disk import CURE, Disk, File, Folder, Symlink, Tree
 
 SETUP = Path("/opt/pickglass-setup")
 FIRST_BOOT = "pickglass-first-boot.service"
@@ -86,7 +86,7 @@ def _install_step() -> Tree:
         SETUP: Folder(0o700),
         **{SETUP / path.relative_to(SHIPPED): File(path) for path in shipped if path.is_file()},
         units / FIRST_BOOT: File(SHIPPED / "systemd" / FIRST_BOOT),
-        units / "multi-user.target.wants" / FIRST_BOOT: Link(f"../{FIRST_BOOT}"),
+        units / "multi-user.target.wants" / FIRST_BOOT: Symlink(f"../{FIRST_BOOT}"),
     }
 
 

@@ -31,7 +31,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Link:
+class Symlink:
     target: str
 
 
@@ -40,7 +40,7 @@ class Folder:
     mode: int = 0o755
 
 
-Tree = dict[Path, File | Link | Folder]
+Tree = dict[Path, File | Symlink | Folder]
 
 
 class Disk:
@@ -89,7 +89,7 @@ class Disk:
             name = _quoted(path)
             if isinstance(entry, File):
                 self._write_file(path, entry)
-            elif isinstance(entry, Link):
+            elif isinstance(entry, Symlink):
                 self._edit(f"rm {name}", f"symlink {name} {entry.target}")
             elif not self._has(path):
                 self._edit(f"mkdir {name}", f"sif {name} mode 0{stat.S_IFDIR | entry.mode:o}")

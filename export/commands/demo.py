@@ -12,15 +12,15 @@ from pathlib import Path
 
 from edge.cameras.flaws import KINDS
 from edge.cameras.simulated import SimulatedCamera
-from edge.config import PanelConfig
+from edge.config.schema import PanelConfig
 from edge.errors import PickglassError
 from edge.images import write_image
-from edge.line.unit import Result, run_unit
+from edge.runtime.unit import RunResult, run_unit
 from export.commands import export
 from export.demo import line
 from export.demo.samples import write_frames
-from export.demo.tally import Tally, contact_sheet, gate_was_on, tally
-from export.teaching import Options, teach
+from export.demo.tally import Scorecard, contact_sheet, gate_was_on, tally
+from export.teaching.teach import Options, teach
 
 FOLDER = "pickglass-demo"
 _GOOD_FRAMES, _EXAMPLES = 100, 4
@@ -63,7 +63,7 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _figures(counts: Tally, result: Result) -> dict[str, str]:
+def _figures(counts: Scorecard, result: RunResult) -> dict[str, str]:
     planted, latency = counts.planted, result.status.latency
     kinds = Counter(seen.box.kind for seen in planted)
     gated = sum(gate_was_on(result.trace, seen.at_gate) for seen in planted)

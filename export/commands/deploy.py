@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from edge.errors import PickglassError
-from edge.recipe import load_recipe
+from edge.recipe.archive import load_recipe
 
 _SSH_FAILED, _NO_SUCH_COMMAND = 255, 127
 

@@ -9,9 +9,9 @@ from rich.console import Console
 from edge.cli import quiet_decoders
 from edge.errors import PickglassError
 from edge.files import check_writable, printable, write_whole
-from edge.inspector import Inspector
-from edge.recipe import load_recipe
-from export.dataset import read_dataset
+from edge.inspection.inspector import Inspector
+from edge.recipe.archive import load_recipe
+from export.data.dataset import read_dataset
 from export.evaluation.outcomes import judge_all
 from export.evaluation.summary import Summary, summarise
 from export.evaluation.sweep import sweep
@@ -37,7 +37,7 @@ def main(options: Namespace) -> int:
     summary = summarise(outcomes, sweep(recipe, outcomes.good), recipe.manifest.mm_per_pixel)
     _show(summary)
     if options.report:
-        from export.evaluation.report import render  # matplotlib is slow to import
+        from export.evaluation.report import render
 
         page = render(inspector, outcomes, summary, options.recipe, recipe.digest, options.folder)
         write_whole(options.report, page.encode())

@@ -7,7 +7,7 @@ import onnx
 
 from edge.errors import PickglassError
 from edge.files import write_whole
-from edge.recipe import load_recipe
+from edge.recipe.archive import load_recipe
 
 GUIDE = "graphs.txt"
 

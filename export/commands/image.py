@@ -7,10 +7,10 @@ from argparse import ArgumentParser, Namespace
 from ipaddress import IPv4Address, IPv4Interface
 from pathlib import Path
 
-from edge.config_file import load_config
+from edge.config.reader import load_config
 from edge.errors import PickglassError
-from edge.inspector import Inspector
-from edge.recipe import Recipe, load_recipe
+from edge.inspection.inspector import Inspector
+from edge.recipe.archive import Recipe, load_recipe
 from export.card.access import Access, read_ssh_keys
 from export.card.build import Card, build
 from export.card.disk import CURE

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 
 from edge.cli import quiet_decoders
-from edge.detectors import NAMES
 from edge.errors import PickglassError
 from edge.files import check_writable, printable
 from edge.images import SUFFIXES
-from edge.manifest import Box, Manifest, Polygon
-from edge.recipe import load_recipe
-from export.options import Options
-from export.planning.costs import SLOWDOWN
+from edge.inspection.detectors import NAMES
+from edge.recipe.archive import load_recipe
+from edge.recipe.manifest import Box, Manifest, Polygon
+from export.teaching.costs import SLOWDOWN
+from export.teaching.options import Options
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def main(arguments: Namespace) -> int:
     if arguments.output.suffix.lower() in SUFFIXES:  # a slip must not overwrite a frame
         raise PickglassError(f"{arguments.output} is the name of an image; give -o a name such as cloth.recipe")
     check_writable(arguments.output)
-    from export.teaching import teach, teach_again  # slow to import
+    from export.teaching.teach import teach, teach_again
 
     old = load_recipe(arguments.like) if arguments.like else None
     options = _options(arguments, old.manifest if old else None)

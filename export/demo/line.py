@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.config import Config
-from edge.config_file import load_config
+from edge.config.reader import load_config
+from edge.config.schema import Config
 from edge.files import write_whole
 
 SIZE = (640, 480)

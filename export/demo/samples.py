@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.cameras.flaws import Flaw
+from edge.cameras.flaws import PlantedFlaw
 from edge.cameras.weave import Weave
 from edge.images import Array, write_image
 
@@ -23,7 +23,7 @@ def flawed_frames(kind: str, count: int, size: Size = SIZE, seed: int = 0) -> li
     weave, random = Weave(size, seed), np.random.default_rng([seed, *kind.encode()])
     pairs = []
     for y in random.integers(10**7, 10**8, count).tolist():
-        flaws = [Flaw.within(kind, random, size[0], y, y + size[1])]
+        flaws = [PlantedFlaw.within(kind, random, size[0], y, y + size[1])]
         pairs.append((weave.frame(y, flaws), weave.mask(y, flaws)))
     return pairs
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from edge.cameras.flaws import KINDS, Flaw
+from edge.cameras.flaws import KINDS, PlantedFlaw
 from edge.cameras.simulated import SimulatedCamera
+from edge.gpio.pins import Edge
 from edge.images import Array
+from edge.inspection.overlay import draw_verdict
+from edge.inspection.verdict import Defect, Reason, Verdict
 from edge.line.messages import Outcome
-from edge.line.pins import Edge
-from edge.overlay import draw_verdict
-from edge.verdict import Defect, Reason, Verdict
 from export.demo.line import FPS, GATE_MM, MM_PER_PIXEL, SIZE, SPEED_MM_S
 
 _JUDGED = (None, Reason.DEFECT)
@@ -26,7 +26,7 @@ class Sighting:
 
     frame: int
     exposed_at: float
-    box: Flaw
+    box: PlantedFlaw
     verdict: Verdict
 
     @property
@@ -45,7 +45,7 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Scorecard:
     """`planted` has the best sighting of each flaw. `unjudged` counts stretches by the reason for rejecting them."""
 
     planted: list[Sighting]
@@ -54,10 +54,10 @@ class Tally:
     unjudged: Counter[str]
 
 
-def tally(camera: SimulatedCamera, outcomes: Sequence[Outcome]) -> Tally:
+def tally(camera: SimulatedCamera, outcomes: Sequence[Outcome]) -> Scorecard:
     by_frame = {int(outcome.source): outcome for outcome in outcomes if outcome.source is not None}
     good = [outcome for frame, outcome in by_frame.items() if outcome.reason in _JUDGED and not camera.flaws(frame)]
-    return Tally(
+    return Scorecard(
         _planted(camera, by_frame),
         len(good),
         sum(outcome.rejected for outcome in good),
@@ -68,7 +68,7 @@ def tally(camera: SimulatedCamera, outcomes: Sequence[Outcome]) -> Tally:
 def _planted(camera: SimulatedCamera, by_frame: dict[int, Outcome]) -> list[Sighting]:
     """Those in lost frames count too. One that an end of the roll cuts in two counts only if it was caught."""
     last = max(by_frame, default=-1)
-    sightings: dict[Flaw, list[Sighting]] = {}
+    sightings: dict[PlantedFlaw, list[Sighting]] = {}
     for frame in range(last + 1):
         exposed_at = by_frame[last].at - (last - frame) / FPS
         verdict = _verdict(by_frame[frame]) if frame in by_frame else Verdict.unjudged(Reason.DROPPED)
@@ -106,5 +106,5 @@ def _spaced(strip: Array) -> Array:
     return cv2.copyMakeBorder(strip, 3, 3, 3, 3, cv2.BORDER_CONSTANT, value=(255, 255, 255))
 
 
-def _overlap(one: Defect, other: Flaw) -> bool:
+def _overlap(one: Defect, other: PlantedFlaw) -> bool:
     return -one.width < one.x - other.x < other.width and -one.height < one.y - other.y < other.height

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from export.evaluation.outcomes import Outcomes
+from export.evaluation.outcomes import FrameResults
 from export.evaluation.rates import Rate, roc_curve
 
 _GOOD, _FAULTY, _INK = "#2b7bba", "#d9541e", "#39434d"
@@ -25,7 +25,7 @@ _STYLE: dict[Any, Any] = {
 
 
 @matplotlib.rc_context(_STYLE)
-def histograms(outcomes: Outcomes) -> bytes:
+def histograms(outcomes: FrameResults) -> bytes:
     """One panel each for good and faulty frames, so that thousands of one do not flatten a dozen of the other."""
     groups = [each for each in [("Good", _GOOD, outcomes.good), ("Faulty", _FAULTY, outcomes.faulty)] if each[2]]
     judged = [outcome.score for _, _, group in groups for outcome in group if outcome.judged]
@@ -47,7 +47,7 @@ def histograms(outcomes: Outcomes) -> bytes:
 
 
 @matplotlib.rc_context(_STYLE)
-def roc(outcomes: Outcomes) -> bytes:
+def roc(outcomes: FrameResults) -> bytes:
     groups = outcomes.good, outcomes.faulty
     rejected, caught = roc_curve(*([outcome.score for outcome in group] for group in groups))
     figure = Figure((4.1, 3.7), layout="constrained")

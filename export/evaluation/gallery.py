@@ -10,10 +10,10 @@ import numpy as np
 
 from edge.errors import PickglassError
 from edge.images import Array, read_frame, resize, size_of, to_colour, to_grey
-from edge.inspector import Inspector
-from edge.overlay import draw_verdict
-from edge.verdict import Verdict
-from export.evaluation.outcomes import Outcome
+from edge.inspection.inspector import Inspector
+from edge.inspection.overlay import draw_verdict
+from edge.inspection.verdict import Verdict
+from export.evaluation.outcomes import FrameResult
 
 SHOWN = 6
 HEAT_RANGE = (0.25, 1.25)
@@ -22,15 +22,15 @@ _CYAN = (255, 220, 0)
 
 
 @dataclass(frozen=True)
-class Card:
+class GalleryEntry:
     """JPEG pictures of one frame. One that could not be judged has no heat map."""
 
-    outcome: Outcome
+    outcome: FrameResult
     frame: bytes
     heat: bytes | None
 
 
-def worst_cards(inspector: Inspector, group: Sequence[Outcome]) -> list[Card]:
+def worst_cards(inspector: Inspector, group: Sequence[FrameResult]) -> list[GalleryEntry]:
     """The frames furthest on the wrong side of the limit; if there are none, the two that came closest to it."""
     ranked = sorted(group, key=lambda outcome: outcome.score if outcome.faulty else -outcome.score)
     wrong = [outcome for outcome in ranked if outcome.rejected != outcome.faulty]
@@ -46,7 +46,7 @@ def heat_colours(scores: Array) -> Array:
     )
 
 
-def _card(inspector: Inspector, outcome: Outcome) -> Card:
+def _card(inspector: Inspector, outcome: FrameResult) -> GalleryEntry:
     frame = read_frame(outcome.sample.path)
     width, height = size_of(frame)
     scale = math.sqrt(_PIXELS / (width * height))
@@ -57,9 +57,9 @@ def _card(inspector: Inspector, outcome: Outcome) -> Card:
             grown = cv2.dilate(_keeping_peaks(mask, size), np.ones((11, 11), np.uint8))
             cv2.drawContours(picture, cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, _CYAN, 2)
     if not outcome.judged:
-        return Card(outcome, _jpeg(picture), None)
+        return GalleryEntry(outcome, _jpeg(picture), None)
     heat = heat_colours(_keeping_peaks(inspector.heat_map(frame), size))
-    return Card(
+    return GalleryEntry(
         outcome, _jpeg(picture), _jpeg(cv2.addWeighted(heat, 0.85, to_colour(resize(to_grey(frame), size)), 0.35, 0))
     )
 

@@ -12,9 +12,9 @@ from edge.cli import report
 from edge.commands.inspect import FILE_FAULTS, judge_files
 from edge.errors import PickglassError
 from edge.images import Array, size_of, to_grey
-from edge.inspector import Inspector
-from edge.verdict import Reason, Verdict
-from export.dataset import Sample
+from edge.inspection.inspector import Inspector
+from edge.inspection.verdict import Reason, Verdict
+from export.data.dataset import Sample
 
 NEAR_PX = 4
 
@@ -29,7 +29,7 @@ class Marked:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class FrameResult:
     """`faulty` is what the frame's folder says; a kind that the recipe accepts is not faulty."""
 
     sample: Sample
@@ -49,18 +49,18 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class FrameResults:
     """`unusable` files say nothing about the recipe, so they are in neither `good` nor `faulty`."""
 
-    good: list[Outcome]
-    faulty: list[Outcome]
-    unusable: list[Outcome]
+    good: list[FrameResult]
+    faulty: list[FrameResult]
+    unusable: list[FrameResult]
     bad_masks: list[Path]
 
 
-def judge_all(inspector: Inspector, samples: Sequence[Sample]) -> Outcomes:
+def judge_all(inspector: Inspector, samples: Sequence[Sample]) -> FrameResults:
     """Files that cannot be used are reported on standard error as they are met."""
-    outcomes = Outcomes([], [], [], [])
+    outcomes = FrameResults([], [], [], [])
     paths = [sample.path for sample in samples]
     for sample, (frame, verdict) in zip(samples, judge_files(inspector, paths, "Evaluating"), strict=True):
         faulty = sample.kind is not None and sample.kind not in inspector.manifest.accept
@@ -72,7 +72,7 @@ def judge_all(inspector: Inspector, samples: Sequence[Sample]) -> Outcomes:
                 report(error)
                 outcomes.bad_masks.append(sample.mask_path)
         group = (outcomes.faulty if faulty else outcomes.good) if usable else outcomes.unusable
-        group.append(Outcome(sample, faulty, verdict.reason, verdict.score, verdict.ms, marked))
+        group.append(FrameResult(sample, faulty, verdict.reason, verdict.score, verdict.ms, marked))
     return outcomes
 
 

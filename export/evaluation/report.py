@@ -7,14 +7,16 @@ import jinja2
 import numpy as np
 
 from edge.files import printable
-from edge.inspector import Inspector
+from edge.inspection.inspector import Inspector
 from export.evaluation import charts
 from export.evaluation.gallery import HEAT_RANGE, heat_colours, worst_cards
-from export.evaluation.outcomes import Outcomes
+from export.evaluation.outcomes import FrameResults
 from export.evaluation.summary import Summary
 
 
-def render(inspector: Inspector, outcomes: Outcomes, summary: Summary, recipe: Path, digest: str, folder: Path) -> str:
+def render(
+    inspector: Inspector, outcomes: FrameResults, summary: Summary, recipe: Path, digest: str, folder: Path
+) -> str:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )

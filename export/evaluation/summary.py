@@ -9,13 +9,13 @@ import numpy as np
 
 from edge.commands.inspect import FILE_FAULTS
 from edge.files import printable
-from export.evaluation.outcomes import Outcome, Outcomes
+from export.evaluation.outcomes import FrameResult, FrameResults
 from export.evaluation.rates import Rate, auroc, percent
 from export.evaluation.sweep import CONTRASTS, RELIABLE, TRIALS, Sweep
 
 
 @dataclass(frozen=True)
-class Headline:
+class KeyFigure:
     name: str
     value: str
     detail: str
@@ -33,11 +33,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Summary:
-    headlines: list[Headline]
+    headlines: list[KeyFigure]
     tables: list[Table]
 
 
-def summarise(outcomes: Outcomes, sweep: Sweep | None, mm_per_pixel: float | None) -> Summary:
+def summarise(outcomes: FrameResults, sweep: Sweep | None, mm_per_pixel: float | None) -> Summary:
     headlines = [
         _rejected("Caught", outcomes.faulty, "faulty"),
         _rejected("Falsely rejected", outcomes.good, "good"),
@@ -60,30 +60,30 @@ def _length(px: float, mm_per_pixel: float | None) -> str:
     return f"{px:.0f} px" + (f" ({_mm(px * mm_per_pixel)})" if mm_per_pixel else "")
 
 
-def _rejected(name: str, outcomes: Sequence[Outcome], noun: str) -> Headline:
+def _rejected(name: str, outcomes: Sequence[FrameResult], noun: str) -> KeyFigure:
     if not outcomes:
-        return Headline(name, "-", f"no {noun} frames")
+        return KeyFigure(name, "-", f"no {noun} frames")
     rate = Rate.of(outcome.rejected for outcome in outcomes)
     detail = f"{rate.count} of {rate.total} {noun} frames; 95% interval {_interval(rate)}"
-    return Headline(name, percent(rate.share), detail)
+    return KeyFigure(name, percent(rate.share), detail)
 
 
-def _auroc(outcomes: Outcomes) -> Headline:
+def _auroc(outcomes: FrameResults) -> KeyFigure:
     if not (outcomes.good and outcomes.faulty):
-        return Headline("AUROC", "-", "needs both good and faulty frames")
+        return KeyFigure("AUROC", "-", "needs both good and faulty frames")
     area = auroc([each.score for each in outcomes.good], [each.score for each in outcomes.faulty])
-    return Headline("AUROC", f"{area:.3f}", "the chance that a faulty frame outscores a good one")
+    return KeyFigure("AUROC", f"{area:.3f}", "the chance that a faulty frame outscores a good one")
 
 
-def _time(outcomes: Sequence[Outcome]) -> Headline:
+def _time(outcomes: Sequence[FrameResult]) -> KeyFigure:
     times = [outcome.ms for outcome in outcomes if outcome.judged]
     if not times:
-        return Headline("Time", "-", "no frame was judged")
+        return KeyFigure("Time", "-", "no frame was judged")
     detail = f"median on this computer; 99% within {np.quantile(times, 0.99):.1f} ms, longest {max(times):.1f} ms"
-    return Headline("Time", f"{np.median(times):.1f} ms", detail)
+    return KeyFigure("Time", f"{np.median(times):.1f} ms", detail)
 
 
-def _kinds(outcomes: Outcomes) -> Table:
+def _kinds(outcomes: FrameResults) -> Table:
     kinds: dict[tuple[bool, str], list[bool]] = defaultdict(list)
     for outcome in [*outcomes.good, *outcomes.faulty]:
         kinds[outcome.faulty, outcome.sample.kind or ""].append(outcome.rejected)
@@ -95,7 +95,7 @@ def _kinds(outcomes: Outcomes) -> Table:
     return Table("By kind", ["Kind", "Should", "Frames", "Rejected", "Share", "95% interval"], rows)
 
 
-def _unjudged(outcomes: Outcomes) -> Table | None:
+def _unjudged(outcomes: FrameResults) -> Table | None:
     everything = [*outcomes.good, *outcomes.faulty, *outcomes.unusable]
     counts = Counter((each.reason, each.faulty) for each in everything if not each.judged)
     rows = [
@@ -110,7 +110,7 @@ def _unjudged(outcomes: Outcomes) -> Table | None:
     return Table("Not judged", ["Reason", "Good", "Faulty", "Counted as"], rows) if rows else None
 
 
-def _marked(faulty: Sequence[Outcome], mm_per_pixel: float | None) -> Table | None:
+def _marked(faulty: Sequence[FrameResult], mm_per_pixel: float | None) -> Table | None:
     marked = [outcome.marked for outcome in faulty if outcome.marked]
     rows: list[list[str | Rate]] = []
     for low, high in pairwise((0, *CONTRASTS, np.inf)):

@@ -10,10 +10,10 @@ import numpy as np
 
 from edge.commands.inspect import judge
 from edge.images import Array, read_frame, size_of, to_grey
-from edge.inspector import Inspector
+from edge.inspection.inspector import Inspector
 from edge.progress import track_map
-from edge.recipe import Recipe
-from export.evaluation.outcomes import Outcome, is_found
+from edge.recipe.archive import Recipe
+from export.evaluation.outcomes import FrameResult, is_found
 from export.evaluation.rates import Rate
 
 CONTRASTS = (0.05, 0.1, 0.2, 0.4, 0.8)
@@ -39,7 +39,7 @@ class Sweep:
         return smallest
 
 
-def sweep(recipe: Recipe, good: Sequence[Outcome]) -> Sweep | None:
+def sweep(recipe: Recipe, good: Sequence[FrameResult]) -> Sweep | None:
     """None without a good frame that passes. The same frames give the same result."""
     paths = [outcome.sample.path for outcome in good if not outcome.rejected and outcome.sample.kind is None]
     if not paths:
@@ -69,16 +69,16 @@ def sweep(recipe: Recipe, good: Sequence[Outcome]) -> Sweep | None:
 
 def _place(inspector: Inspector, frame: Array, random: np.random.Generator) -> tuple[int, int]:
     """A pixel of the frame that lies on the product and that the recipe claims to inspect."""
-    scene = inspector.prepare(frame)
-    allowed = np.full_like(scene.grey, 255) if scene.valid is None else scene.valid
+    prepared = inspector.prepare(frame)
+    allowed = np.full_like(prepared.grey, 255) if prepared.valid is None else prepared.valid
     if inspector.manifest.subject == "part":
-        belt = np.median(np.r_[scene.grey[[0, -1]].ravel(), scene.grey[:, [0, -1]].ravel()])
-        on_part = allowed * (np.abs(scene.grey - belt) > 15)
+        belt = np.median(np.r_[prepared.grey[[0, -1]].ravel(), prepared.grey[:, [0, -1]].ravel()])
+        on_part = allowed * (np.abs(prepared.grey - belt) > 15)
         allowed = on_part if on_part.any() else allowed
     margin = 2 + round(inspector.manifest.border_px * size_of(allowed)[0] / inspector.manifest.view.region.width)
     inner = cv2.erode(allowed, np.ones((2 * margin + 1,) * 2, np.uint8), borderValue=(0,))
     y, x = random.choice(np.argwhere(inner if inner.any() else allowed))
-    x, y = np.clip(scene.between_centres() @ (x, y, 1), 0, np.subtract(size_of(frame), 1)).round()
+    x, y = np.clip(prepared.between_centres() @ (x, y, 1), 0, np.subtract(size_of(frame), 1)).round()
     return int(x), int(y)
 
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from edge.detectors.cues import CELL, GRAPH, Cue, Settings, planes
-from edge.graph import Graph
 from edge.images import Array
-from edge.recipe import Model
-from edge.scene import Scene
-from export.holdout import folds, upper_spread
-from export.lesson import Lesson
+from edge.inspection.detectors.cues import CELL, GRAPH, Cue, CuesSettings, planes
+from edge.inspection.graph import Graph
+from edge.inspection.prepare import PreparedFrame
+from edge.recipe.archive import Model
+from export.data.training_set import TrainingSet
+from export.teaching.holdout import folds, upper_spread
 from export.trainers.cues_graph import (
     SPOTS,
     Norm,
@@ -49,26 +49,28 @@ _FAINTEST = 0.05
 Features = Mapping[str, Array]
 
 
-def train(lesson: Lesson) -> Model:
-    require_size(lesson, "cues", 8 * CELL)
-    shapes = {name: plane.shape for name, plane in planes(lesson.good[0]).items()}
+def train(training_set: TrainingSet) -> Model:
+    require_size(training_set, "cues", 8 * CELL)
+    shapes = {name: plane.shape for name, plane in planes(training_set.good[0]).items()}
     graph, _ = start(shapes)
     filters = Graph(finish(graph, {"texture": add_texture(graph, shapes)}))
-    good = [_features(filters, scene) for scene in spread(lesson.good, _MOST_FRAMES)]
-    mean = _mean(good, "texture", lesson.registered)
-    known = signatures(lesson, lambda scene: (_features(filters, scene)["texture"] - mean)[0])
+    good = [_features(filters, prepared) for prepared in spread(training_set.good, _MOST_FRAMES)]
+    mean = _mean(good, "texture", training_set.registered)
+    known = signatures(training_set, lambda prepared: (_features(filters, prepared)["texture"] - mean)[0])
     held_out = [
-        _readings(_fit([good[index] for index in fitted], known, lesson.registered), [good[index] for index in held])
+        _readings(
+            _fit([good[index] for index in fitted], known, training_set.registered), [good[index] for index in held]
+        )
         for fitted, held in folds(len(good))
     ]
     graph, _ = start(shapes)
-    outputs = add_cues(graph, add_texture(graph, shapes), shapes, _fit(good, known, lesson.registered))
+    outputs = add_cues(graph, add_texture(graph, shapes), shapes, _fit(good, known, training_set.registered))
     cues = [_scaled(name, readings) for name, readings in zip(outputs, np.concatenate(held_out).T, strict=True)]
-    return Model.of(Settings(tuple(cues)), {GRAPH: finish(graph, outputs)})
+    return Model.of(CuesSettings(tuple(cues)), {GRAPH: finish(graph, outputs)})
 
 
-def _features(filters: Graph, scene: Scene) -> Features:
-    inputs = planes(scene)
+def _features(filters: Graph, prepared: PreparedFrame) -> Features:
+    inputs = planes(prepared)
     return {"texture": filters(*inputs.values())[0], **{name: inputs[name] for name in (*SPOTS, "weight", "shade")}}
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.detectors.cues import LEVELS
 from edge.images import Array
-from export.onnx_builder import GraphBuilder
+from edge.inspection.detectors.cues import LEVELS
+from export.onnx.builder import GraphBuilder
 
 Values = dict[str, str]
 Shapes = Mapping[str, tuple[int, ...]]
@@ -57,7 +57,7 @@ class Norm:
 
 
 def start(shapes: Shapes) -> tuple[GraphBuilder, Values]:
-    graph = GraphBuilder("cues", "Each output is a map, over the whole scene, of how unusual it is in one respect.")
+    graph = GraphBuilder("cues", "Each output is a map, over the whole frame, of how unusual it is in one respect.")
     return graph, {name: graph.input(name, shape, _DESCRIPTIONS[name.split("_")[0]]) for name, shape in shapes.items()}
 
 
@@ -94,7 +94,7 @@ def add_windows(graph: GraphBuilder, residual: str, shapes: Shapes, norm: Norm) 
     """The texture's mean departure from good frames in each window. Windows overlap by half or more."""
     windows, places = {"texture_1x1": residual}, {"texture_1x1": np.array(shapes["weight"][2:])}
     for name, (source, sides, steps) in WINDOWS.items():
-        # Padding centres each window on its step, so that the map covers the scene evenly.
+        # Padding centres each window on its step, so that the map covers the frame evenly.
         places[name], before = -(-places[source] // steps), np.subtract(sides, steps) // 2
         after = (places[name] - 1) * steps + sides - places[source] - before
         pads = [*before.tolist(), *after.tolist()]

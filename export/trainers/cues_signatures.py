@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from edge.detectors.cues import CELL
 from edge.images import Array
-from edge.scene import Scene
-from export.lesson import Example, Lesson
+from edge.inspection.detectors.cues import CELL
+from edge.inspection.prepare import PreparedFrame
+from export.data.training_set import Example, TrainingSet
 from export.trainers.frames import spread
 
 _MOST_KINDS = 6
@@ -25,7 +25,7 @@ _PROBES = {
     "dark_column": ("texture_10x1", (slice(None), _EVERY), 1.0),
 }
 
-Residual = Callable[[Scene], Array]  # a scene's texture less that of good frames: (channels, rows, columns)
+Residual = Callable[[PreparedFrame], Array]  # a frame's texture less that of good frames: (channels, rows, columns)
 
 
 @dataclass(frozen=True)
@@ -34,27 +34,33 @@ class Signature:
     push: Array
 
 
-def signatures(lesson: Lesson, residual: Residual) -> dict[str, Signature]:
+def signatures(training_set: TrainingSet, residual: Residual) -> dict[str, Signature]:
     found = {}
     for name, (window, places, sigma) in _PROBES.items():
-        if lesson.registered and window == "texture_1x1":  # on a part, single cells say more about pose than specks
+        if (
+            training_set.registered and window == "texture_1x1"
+        ):  # on a part, single cells say more about pose than specks
             continue
-        probes = [_probe(scene, places, sigma) for scene in spread(lesson.good, 3)]
+        probes = [_probe(prepared, places, sigma) for prepared in spread(training_set.good, 3)]
         found[name] = Signature(window, _push(probes, residual))
-    marked = [example for example in lesson.faulty if example.mask is not None and example.kind not in lesson.accept]
+    marked = [
+        example
+        for example in training_set.faulty
+        if example.mask is not None and example.kind not in training_set.accept
+    ]
     for index, (kind, _) in enumerate(Counter(example.kind for example in marked).most_common(_MOST_KINDS)):
         examples = spread([example for example in marked if example.kind == kind], 40)
         found[f"like_kind_{index}"] = Signature("texture_3x3", _push(examples, residual))
     return found
 
 
-def _probe(scene: Scene, places: tuple[slice, slice], sigma: float) -> Example:
-    marks = np.zeros(scene.grey.shape, np.float32)
+def _probe(prepared: PreparedFrame, places: tuple[slice, slice], sigma: float) -> Example:
+    marks = np.zeros(prepared.grey.shape, np.float32)
     marks[places] = 1
     depth: Array = cv2.GaussianBlur(marks, (0, 0), sigma)
     depth /= depth.max()
-    image = (scene.image * (1 - 0.35 * (depth if scene.image.ndim == 2 else depth[..., None]))).astype(np.uint8)
-    return Example(replace(scene, image=image), "probe", (depth > 0.5).astype(np.uint8) * np.uint8(255))
+    image = (prepared.image * (1 - 0.35 * (depth if prepared.image.ndim == 2 else depth[..., None]))).astype(np.uint8)
+    return Example(replace(prepared, image=image), "probe", (depth > 0.5).astype(np.uint8) * np.uint8(255))
 
 
 def _push(examples: Sequence[Example], residual: Residual) -> Array:
@@ -62,7 +68,7 @@ def _push(examples: Sequence[Example], residual: Residual) -> Array:
     pushes = []
     for example in examples:
         assert example.mask is not None
-        texture, valid = residual(example.scene), example.scene.valid
+        texture, valid = residual(example.prepared), example.prepared.valid
         rows, columns = texture.shape[1:]
         mask = example.mask if valid is None else example.mask & valid
         cover = mask[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL).mean(axis=(1, 3)) ** 2

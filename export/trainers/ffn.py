@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from edge.detectors.ffn import WINDOW_PX, Detector, equalise
 from edge.images import Array
-from edge.recipe import Model
-from edge.scene import Scene
-from export.lesson import Example, Lesson
-from export.networks import Layer, NetworkBuilder
-from export.paint import paint_examples
+from edge.inspection.detectors.ffn import WINDOW_PX, FfnDetector, equalise
+from edge.inspection.prepare import PreparedFrame
+from edge.recipe.archive import Model
+from export.data.synthetic_defects import paint_examples
+from export.data.training_set import Example, TrainingSet
+from export.onnx.networks import Layer, NetworkBuilder
 from export.trainers.ffn_fit import best_start, descend, layers
 from export.trainers.frames import no_material, require_size, spread
 
@@ -44,34 +44,38 @@ class Fitted:
         return from_layers([(weights, self.hidden[1] - self.mean @ weights), self.output])
 
 
-def train(lesson: Lesson) -> Model:
-    return fit(lesson, *samples(lesson)).model()
+def train(training_set: TrainingSet) -> Model:
+    return fit(training_set, *samples(training_set)).model()
 
 
-def samples(lesson: Lesson, *, paint: bool = True) -> tuple[Array, Array]:
+def samples(training_set: TrainingSet, *, paint: bool = True) -> tuple[Array, Array]:
     """The 25 equalised levels around chosen pixels, (samples, 25), and 1 for a defect's pixel or -1 for a good one.
 
     Painted defects join the real ones, as a network shown only dark flaws passes bright ones.
     """
-    require_size(lesson, "ffn", 4 * WINDOW_PX)
-    good, random = spread(lesson.good, MAX_FRAMES), np.random.default_rng(0)
-    real = [example for example in lesson.faulty if example.mask is not None and example.kind not in lesson.accept]
+    require_size(training_set, "ffn", 4 * WINDOW_PX)
+    good, random = spread(training_set.good, MAX_FRAMES), np.random.default_rng(0)
+    real = [
+        example
+        for example in training_set.faulty
+        if example.mask is not None and example.kind not in training_set.accept
+    ]
     # Half of the defects' samples are real, however few the real ones are.
     groups = [group for group in (spread(real, MAX_FRAMES), paint_examples(good, MAX_FRAMES * paint)) if group]
     defects = np.concatenate([_windows(_marked(group), DEFECT_SAMPLES // len(groups), random) for group in groups])
-    sound = _windows([(scene, np.ones_like(scene.grey)) for scene in good], GOOD_SAMPLES, random)
+    sound = _windows([(prepared, np.ones_like(prepared.grey)) for prepared in good], GOOD_SAMPLES, random)
     if not len(defects) or not len(sound):
         raise no_material("ffn")
     order = random.permutation(len(defects) + len(sound))
     return np.concatenate([defects, sound])[order], np.where(order < len(defects), 1, -1).astype(np.float32)
 
 
-def fit(lesson: Lesson, windows: Array, targets: Array) -> Fitted:
+def fit(training_set: TrainingSet, windows: Array, targets: Array) -> Fitted:
     mean, components = _principal_components(windows)
     inputs = (windows - mean) @ components
     weights = descend(best_start(inputs, targets), inputs, targets)
     # A frame is judged by its worst place, so the network gets a second round with the good places that it doubts most.
-    doubtful = _doubtful(lesson, Detector(Fitted(mean, components, *layers(weights)).model()))
+    doubtful = _doubtful(training_set, FfnDetector(Fitted(mean, components, *layers(weights)).model()))
     inputs = np.concatenate([inputs, (doubtful - mean) @ components])
     weights = descend(weights, inputs, np.pad(targets, (0, len(doubtful)), constant_values=-1))
     return Fitted(mean, components, *layers(weights))
@@ -95,25 +99,25 @@ def from_network(content: bytes) -> Model:
     return _finish(graph, image, graph.network(content, windows))
 
 
-def _marked(examples: Sequence[Example]) -> list[tuple[Scene, Array]]:
-    return [(example.scene, example.mask) for example in examples if example.mask is not None]
+def _marked(examples: Sequence[Example]) -> list[tuple[PreparedFrame, Array]]:
+    return [(example.prepared, example.mask) for example in examples if example.mask is not None]
 
 
-def _doubtful(lesson: Lesson, detector: Detector) -> Array:
+def _doubtful(training_set: TrainingSet, detector: FfnDetector) -> Array:
     places = []
-    for scene in spread(lesson.good, MAX_FRAMES):
-        heat = detector.look(scene).heat
-        places.append((scene, (heat >= np.quantile(heat[::3, ::3], 0.99)).view(np.uint8)))
+    for prepared in spread(training_set.good, MAX_FRAMES):
+        heat = detector.detect(prepared).heat
+        places.append((prepared, (heat >= np.quantile(heat[::3, ::3], 0.99)).view(np.uint8)))
     return _windows(places, DOUBTFUL_SAMPLES, np.random.default_rng(1))
 
 
-def _windows(places: Sequence[tuple[Scene, Array]], count: int, random: np.random.Generator) -> Array:
-    """As many from each scene's mask, so that one large defect does not drown the small ones."""
+def _windows(places: Sequence[tuple[PreparedFrame, Array]], count: int, random: np.random.Generator) -> Array:
+    """As many from each frame's mask, so that one large defect does not drown the small ones."""
     found = [np.empty((0, STAR.sum()), np.float32)]
-    for scene, mask in places:
-        pixels = np.flatnonzero(mask if scene.valid is None else cv2.bitwise_and(mask, scene.valid))
+    for prepared, mask in places:
+        pixels = np.flatnonzero(mask if prepared.valid is None else cv2.bitwise_and(mask, prepared.valid))
         if len(pixels):
-            windows = sliding_window_view(np.pad(equalise(scene), WINDOW_PX // 2), STAR.shape)
+            windows = sliding_window_view(np.pad(equalise(prepared), WINDOW_PX // 2), STAR.shape)
             found.append(windows[np.unravel_index(random.choice(pixels, count // len(places)), mask.shape)][:, STAR])
     return np.concatenate(found)
 

@@ -6,7 +6,7 @@ scipy's version factors the whole Jacobian at every step; the normal equations m
 import numpy as np
 
 from edge.images import Array
-from export.networks import Layer
+from export.onnx.networks import Layer
 
 HIDDEN = 5
 STARTS = 20

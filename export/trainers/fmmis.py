@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
-from edge.detectors.fmmis import FEATURES, GRAPH, STRENGTHS, Seeded, Settings, colour_contrast
 from edge.images import Array
-from edge.recipe import Model
-from edge.scene import Scene
+from edge.inspection.detectors.fmmis import FEATURES, GRAPH, STRENGTHS, FmmisSettings, Seeded, colour_contrast
+from edge.inspection.prepare import PreparedFrame
+from edge.recipe.archive import Model
 from edge.vision.hyperboxes import Growth
-from export.lesson import Example, Lesson
+from export.data.training_set import Example, TrainingSet
 from export.trainers.frames import spread
 from export.trainers.region_network import examples_of, frames_to_use, gather_bags, region_graph
 
@@ -28,15 +28,15 @@ _CHOICES = {
 }
 
 
-def train(lesson: Lesson) -> Model:
-    count = frames_to_use(lesson, 0.14)
-    good, examples = spread(lesson.good, count), examples_of(lesson, count)
+def train(training_set: TrainingSet) -> Model:
+    count = frames_to_use(training_set, 0.14)
+    good, examples = spread(training_set.good, count), examples_of(training_set, count)
     settings = _fit_colours(good, examples)
     # Enough seeds that clear wood has some too; each one more costs time.
-    levels = [Seeded(scene, settings).levels[:GOOD_SEEDS].min(initial=100) for scene in good]
+    levels = [Seeded(prepared, settings).levels[:GOOD_SEEDS].min(initial=100) for prepared in good]
     settings = replace(settings, seed_level=float(np.median(levels)))
     settings = replace(settings, growth=_fit_growth(examples, settings))
-    bags = gather_bags(lesson, lambda scene: Seeded(scene, settings).regions(settings.growth))
+    bags = gather_bags(training_set, lambda prepared: Seeded(prepared, settings).regions(settings.growth))
     return Model.of(settings, {GRAPH: region_graph(bags, FEATURES, STRENGTHS, width=1.0, penalty=1.0)})
 
 
@@ -54,24 +54,24 @@ def overlaps(first: Array, second: Array) -> Array:
     return ratios
 
 
-def _fit_colours(good: Sequence[Scene], examples: Sequence[Example]) -> Settings:
+def _fit_colours(good: Sequence[PreparedFrame], examples: Sequence[Example]) -> FmmisSettings:
     """The mix of channels in which defects most often outdo the darkest grain of good frames."""
 
-    def extremes(scene: Scene, mask: Array | None = None) -> list[tuple[float, float]]:
-        contrast = cv2.GaussianBlur(colour_contrast(scene)[0], (3, 3), 0)
+    def extremes(prepared: PreparedFrame, mask: Array | None = None) -> list[tuple[float, float]]:
+        contrast = cv2.GaussianBlur(colour_contrast(prepared)[0], (3, 3), 0)
         mask = None if mask is None else cv2.resize(mask, contrast.shape[1::-1])
         return [cv2.minMaxLoc(cv2.transform(contrast, np.array([mix])), mask)[:2] for mix in _CHANNELS]
 
-    clear = np.array([extremes(scene) for scene in good])
-    faulty = np.array([extremes(example.scene, example.mask) for example in examples])
+    clear = np.array([extremes(prepared) for prepared in good])
+    faulty = np.array([extremes(example.prepared, example.mask) for example in examples])
     best = int((faulty[:, None, :, 1] > clear[None, :, :, 1]).mean(axis=(0, 1)).argmax())
     brightest, darkest = np.median(np.abs(clear[:, best]), axis=0) + 0.01
-    return Settings(_CHANNELS[best], bright=float(min(darkest / brightest, 1.0)))
+    return FmmisSettings(_CHANNELS[best], bright=float(min(darkest / brightest, 1.0)))
 
 
-def _fit_growth(examples: Sequence[Example], settings: Settings) -> Growth:
+def _fit_growth(examples: Sequence[Example], settings: FmmisSettings) -> Growth:
     """One parameter at a time, twice over, for the best overlap with the marked defects' rectangles."""
-    marked = [(Seeded(e.scene, settings), true_boxes(e.mask)) for e in examples if e.mask is not None]
+    marked = [(Seeded(e.prepared, settings), true_boxes(e.mask)) for e in examples if e.mask is not None]
 
     @cache
     def overlap(growth: Growth) -> float:

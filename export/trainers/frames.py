@@ -5,13 +5,13 @@ from typing import TypeVar
 
 from edge.errors import PickglassError
 from edge.images import size_of
-from export.lesson import Lesson
+from export.data.training_set import TrainingSet
 
 Item = TypeVar("Item")
 
 
-def require_size(lesson: Lesson, detector: str, side_px: int) -> None:
-    width, height = size_of(lesson.good[0].image)
+def require_size(training_set: TrainingSet, detector: str, side_px: int) -> None:
+    width, height = size_of(training_set.good[0].image)
     if min(width, height) < side_px:
         raise PickglassError(
             f"`{detector}` needs at least {side_px}x{side_px} pixels and the inspected region has {width}x{height}; "

@@ -6,34 +6,34 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edge.detectors.frangi import MAX_REGIONS, Settings, compare, graph_files, responses
-from edge.graph import Graph
 from edge.images import Array, size_of
-from edge.recipe import Model
-from edge.scene import Scene
+from edge.inspection.detectors.frangi import MAX_REGIONS, FrangiSettings, compare, graph_files, responses
+from edge.inspection.graph import Graph
+from edge.inspection.prepare import PreparedFrame
+from edge.recipe.archive import Model
 from edge.vision.ridges import measure_regions
-from export.lesson import Lesson
+from export.data.training_set import TrainingSet
 from export.trainers.frangi_graphs import References, deviation_graph, difference_graph, neighbour_graph
 
 COST_MS_PER_MEGAPIXEL = 45.0
 
 # On the third level this is close to the paper's scale, a sigma of 3 pixels.
-SETTINGS = Settings(sigma=0.7, beta=1.5, c=25, levels=3)
+SETTINGS = FrangiSettings(sigma=0.7, beta=1.5, c=25, levels=3)
 MAX_PARTS = 40
 MARKED_SHARE = 0.003
-# Against a strong region of a good part, which counts 1: crossing the scene, a right angle, and area or length.
+# Against a strong region of a good part, which counts 1: crossing the frame, a right angle, and area or length.
 POSITION_WEIGHT, ANGLE_WEIGHT, SHAPE_WEIGHT = 0.5, 0.1, 0.1
 COARSE_WEIGHT = 2 / 3  # good parts differ most erratically on the smaller levels
 
-Part = tuple[Array, Scene]  # a good part's response at one level, and its scene
+Part = tuple[Array, PreparedFrame]  # a good part's response at one level, and its frame
 
 
-def train(lesson: Lesson) -> Model:
-    chosen = np.linspace(0, len(lesson.good) - 1, min(len(lesson.good), MAX_PARTS)).round().astype(int)
-    scenes = [lesson.good[index] for index in chosen]
+def train(training_set: TrainingSet) -> Model:
+    chosen = np.linspace(0, len(training_set.good) - 1, min(len(training_set.good), MAX_PARTS)).round().astype(int)
+    prepared_frames = [training_set.good[index] for index in chosen]
     files: dict[str, bytes] = {}
-    for level, seen in enumerate(zip(*(responses(scene, SETTINGS) for scene in scenes), strict=True)):
-        graphs = _fit_level(list(zip(seen, scenes, strict=True)), level)
+    for level, seen in enumerate(zip(*(responses(prepared, SETTINGS) for prepared in prepared_frames), strict=True)):
+        graphs = _fit_level(list(zip(seen, prepared_frames, strict=True)), level)
         files.update(zip(graph_files(level), graphs, strict=True))
     return Model.of(SETTINGS, files)
 
@@ -73,7 +73,7 @@ def _neighbours(memory: Sequence[Array], size: tuple[int, int], weight: float) -
 
 def _run(content: bytes, parts: Sequence[Part]) -> list[Array]:
     graph = Graph(content)
-    return [compare(graph, response, scene) for response, scene in parts]
+    return [compare(graph, response, prepared) for response, prepared in parts]
 
 
 def _coarse(picture: Array) -> Array:

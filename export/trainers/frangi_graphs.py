@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto
 
 from edge.images import Array
-from export.onnx_builder import GraphBuilder
+from export.onnx.builder import GraphBuilder
 
 MAX_SHIFT_PX = 1.0
 MAX_GAIN = 0.5

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from edge.detectors.gabor import PATCH_PX, describe
-from edge.graph import Graph
 from edge.images import Array
-from edge.recipe import Model
-from export.lesson import Lesson
-from export.networks import NetworkBuilder, dense_graph
+from edge.inspection.detectors.gabor import PATCH_PX, describe
+from edge.inspection.graph import Graph
+from edge.recipe.archive import Model
+from export.data.training_set import TrainingSet
+from export.onnx.networks import NetworkBuilder, dense_graph
 from export.trainers.frames import no_material, require_size, spread
 from export.trainers.gabor_bank import filter_graph
 
@@ -23,16 +23,23 @@ VARIANCE_FLOOR = 0.01
 ENCODER_MEANING = "The autoencoder's code for each patch's Gabor features."
 
 
-def train(lesson: Lesson) -> Model:
-    features = patches(lesson)
+def train(training_set: TrainingSet) -> Model:
+    features = patches(training_set)
     return assemble(features, fit_encoder(features))
 
 
-def patches(lesson: Lesson) -> Array:
-    """The features of good patches from all over the lesson, (patches, 180), shuffled."""
-    require_size(lesson, "gabor", 2 * PATCH_PX)
-    filters, scenes, random = Graph(filter_graph()), spread(lesson.good, MAX_FRAMES), np.random.default_rng(0)
-    found = [random.permutation(describe(scene, filters)[0])[: MAX_PATCHES // len(scenes)].copy() for scene in scenes]
+def patches(training_set: TrainingSet) -> Array:
+    """The features of good patches from all over the training set, (patches, 180), shuffled."""
+    require_size(training_set, "gabor", 2 * PATCH_PX)
+    filters, prepared_frames, random = (
+        Graph(filter_graph()),
+        spread(training_set.good, MAX_FRAMES),
+        np.random.default_rng(0),
+    )
+    found = [
+        random.permutation(describe(prepared, filters)[0])[: MAX_PATCHES // len(prepared_frames)].copy()
+        for prepared in prepared_frames
+    ]
     features = random.permutation(np.concatenate(found))
     if len(features) <= NEIGHBOURS:
         raise no_material("gabor")

@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 
-from edge.detectors.gabor import CELL_PX, PATCH_CELLS
 from edge.images import Array
-from export.onnx_builder import GraphBuilder
+from edge.inspection.detectors.gabor import CELL_PX, PATCH_CELLS
+from export.onnx.builder import GraphBuilder
 
 ANGLES = np.radians(np.arange(0, 180, 10))
 # By wavelength, in frame pixels: the stride of its convolution, and the pitch of the pixels that it reads.

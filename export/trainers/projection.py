@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from edge.detectors.projection import DIRECTIONS, POOLED, SPAN, STRIPS, TAPS, project
-from edge.graph import Graph
 from edge.images import Array
-from edge.recipe import Model
-from export.lesson import Lesson
-from export.onnx_builder import GraphBuilder
+from edge.inspection.detectors.projection import DIRECTIONS, POOLED, SPAN, STRIPS, TAPS, project
+from edge.inspection.graph import Graph
+from edge.recipe.archive import Model
+from export.data.training_set import TrainingSet
+from export.onnx.builder import GraphBuilder
 from export.trainers.frames import no_material, require_size, spread
 
 COST_MS_PER_MEGAPIXEL = 0.3
@@ -21,34 +21,34 @@ NOISE_FLOOR = 1e-4  # of the mean level; keeps a flawless drawn frame from setti
 Predictor = tuple[Array, float]  # five weights, oldest step first, and the bias
 
 
-def train(lesson: Lesson) -> Model:
-    return assemble(lesson, [_least_squares(*runs(lesson, axis)) for axis in range(len(DIRECTIONS))])
+def train(training_set: TrainingSet) -> Model:
+    return assemble(training_set, [_least_squares(*runs(training_set, axis)) for axis in range(len(DIRECTIONS))])
 
 
-def runs(lesson: Lesson, axis: int) -> tuple[Array, Array]:
+def runs(training_set: TrainingSet, axis: int) -> tuple[Array, Array]:
     """Five steps of a normalised projection, (samples, 5), and the step after them, (samples,)."""
     found = []
-    for signals, trust in _projections(lesson, axis):
+    for signals, trust in _projections(training_set, axis):
         windows = sliding_window_view(signals, TAPS + 1, axis=1)[:, : 1 - POOLED]
         found.append(windows[np.broadcast_to(trust >= trust.max() / 2, windows.shape[:2])])
     steps = np.concatenate(found)
     return steps[:, :TAPS], steps[:, TAPS]
 
 
-def assemble(lesson: Lesson, predictors: Sequence[Predictor]) -> Model:
+def assemble(training_set: TrainingSet, predictors: Sequence[Predictor]) -> Model:
     """Scales the errors so that both directions, and blocks and whole frame, peak near 1 on good frames."""
     files = {}
     for axis, (direction, predictor) in enumerate(zip(DIRECTIONS, predictors, strict=True)):
         unscaled = Graph(_graph(direction, predictor, np.ones(STRIPS + 1)))
-        peaks = np.array([unscaled(*inputs)[0].max(axis=1) for inputs in _projections(lesson, axis)])
+        peaks = np.array([unscaled(*inputs)[0].max(axis=1) for inputs in _projections(training_set, axis)])
         typical = np.median([[frame[:-1].max()] * STRIPS + [frame[-1]] for frame in peaks], axis=0)
         files[f"{direction}.onnx"] = _graph(direction, predictor, 1 / np.maximum(typical, np.sqrt(NOISE_FLOOR)))
     return Model({}, files)
 
 
-def _projections(lesson: Lesson, axis: int) -> list[tuple[Array, Array]]:
-    require_size(lesson, "projection", 2 * SPAN)
-    projections = [project(scene, axis) for scene in spread(lesson.good, MAX_FRAMES)]
+def _projections(training_set: TrainingSet, axis: int) -> list[tuple[Array, Array]]:
+    require_size(training_set, "projection", 2 * SPAN)
+    projections = [project(prepared, axis) for prepared in spread(training_set.good, MAX_FRAMES)]
     if projections := [(signals, trust) for signals, trust in projections if trust.any()]:
         return projections
     raise no_material("projection")

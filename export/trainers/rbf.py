@@ -8,12 +8,12 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from edge.detectors.rbf import GRAPH, PLAIN_GRAPH
-from edge.recipe import Model
-from edge.scene import Scene
+from edge.inspection.detectors.rbf import GRAPH, PLAIN_GRAPH
+from edge.inspection.prepare import PreparedFrame
+from edge.recipe.archive import Model
 from edge.vision.regions import FEATURES, STRENGTHS, find_regions
-from export.lesson import Example, Lesson, without_defect
-from export.paint import paint
+from export.data.synthetic_defects import paint
+from export.data.training_set import Example, TrainingSet, without_defect
 from export.trainers.frames import spread
 from export.trainers.region_network import Bag, frames_to_use, gather_bags, marked_share, region_graph
 
@@ -26,14 +26,14 @@ _LEAST_MARKS = 30
 _PLAIN_DOUBT = 2.0  # log odds; the second network speaks only when it is sure, so that it hardly lifts the limit
 
 
-def train(lesson: Lesson) -> Model:
-    count = frames_to_use(lesson)
-    bags = list(_shadows_apart(gather_bags(lesson, find_regions)))
-    bags += [(find_regions(scene).features, False) for scene in _made_whole(spread(lesson.good, count))]
+def train(training_set: TrainingSet) -> Model:
+    count = frames_to_use(training_set)
+    bags = list(_shadows_apart(gather_bags(training_set, find_regions)))
+    bags += [(find_regions(prepared).features, False) for prepared in _made_whole(spread(training_set.good, count))]
     network = partial(region_graph, names=FEATURES, strengths=STRENGTHS, width=0.6, penalty=0.02)
     files = {GRAPH: network(bags)}
     # With few real defects, painted ones are in the bags already. Many would teach it to pass every other kind.
-    marks = [bag for bag in _plain_marks(spread(lesson.faulty, count)) if len(bag[0])]
+    marks = [bag for bag in _plain_marks(spread(training_set.faulty, count)) if len(bag[0])]
     if len(marks) >= _LEAST_MARKS:
         files[PLAIN_GRAPH] = network([*(bag for bag in bags if not bag[1]), *marks], doubt=_PLAIN_DOUBT)
     return Model({}, files)
@@ -55,26 +55,26 @@ def _plain_marks(examples: Sequence[Example]) -> Iterator[Bag]:
     for example, kind in zip(examples, cycle(_PLAIN_KINDS)):
         if example.mask is None:
             continue
-        scene, canvas = example.scene, without_defect(example.scene, example.mask)
+        prepared, canvas = example.prepared, without_defect(example.prepared, example.mask)
         painted = paint(canvas, kind, random.uniform(0.25, 0.45), random)
-        regions = find_regions(replace(scene, image=painted.scene.image))
+        regions = find_regions(replace(prepared, image=painted.prepared.image))
         alone = (marked_share(regions.boxes, painted.mask) > 0.08) & (marked_share(regions.boxes, example.mask) < 0.02)
         plain = regions.features[:, FEATURES.index("peak over noise")] > np.log(_PLAIN_OVER_NOISE)
         yield regions.features[alone & plain][:1], True
 
 
-def _made_whole(scenes: Sequence[Scene]) -> Iterator[Scene]:
-    """Valid rectangles mirrored out to full size. Without good frames, these are the only whole clean scenes."""
+def _made_whole(prepared_frames: Sequence[PreparedFrame]) -> Iterator[PreparedFrame]:
+    """Valid rectangles mirrored out to full size. Without good frames, these are the only whole clean frames."""
     random = np.random.default_rng(0)
-    for scene in [*scenes] * _CROPS_PER_SCENE:
-        if scene.valid is None:
+    for prepared in [*prepared_frames] * _CROPS_PER_SCENE:
+        if prepared.valid is None:
             continue
-        rows, columns = scene.valid.shape
+        rows, columns = prepared.valid.shape
         height, width = np.ceil(random.uniform(0.15, 0.6, 2) * (rows, columns)).astype(int).tolist()
         for y, x in random.integers(0, (rows - height + 1, columns - width + 1), (30, 2)).tolist():
-            if scene.valid[y : y + height, x : x + width].all():
-                piece = scene.grey[y : y + height, x : x + width]
-                yield Scene.whole(
+            if prepared.valid[y : y + height, x : x + width].all():
+                piece = prepared.grey[y : y + height, x : x + width]
+                yield PreparedFrame.whole(
                     cv2.copyMakeBorder(piece, y, rows - y - height, x, columns - x - width, cv2.BORDER_REFLECT)
                 )
                 break

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from edge.graph import Graph
 from edge.images import Array
-from export.onnx_builder import GraphBuilder
+from edge.inspection.graph import Graph
+from export.onnx.builder import GraphBuilder
 
 # Features are logarithms or lie in 0 to 1, so a spread below this is noise, or a feature that never varied.
 LEAST_SPREAD = 0.05
@@ -18,14 +18,14 @@ _SOFTNESS = 0.5
 
 
 @dataclass(frozen=True)
-class Layer:
+class RbfLayer:
     """Unit i answers exp(-|(x - centres[i]) / widths[i]|^2 / 2). Both arrays are (units, features)."""
 
     centres: Array
     widths: Array
 
     @classmethod
-    def around(cls, centres: Array, features: Array, width: float) -> "Layer":
+    def around(cls, centres: Array, features: Array, width: float) -> "RbfLayer":
         """`width` is in units of the distance that one standard deviation in every feature makes."""
         widths = width * np.sqrt(features.shape[1]) * np.maximum(features.std(axis=0), LEAST_SPREAD)
         return cls(centres, np.broadcast_to(widths, centres.shape))
@@ -59,7 +59,7 @@ class Layer:
         return whitening
 
 
-def fit_least_squares(layer: Layer, features: Array, targets: Array, counts: Array, penalty: float) -> Array:
+def fit_least_squares(layer: RbfLayer, features: Array, targets: Array, counts: Array, penalty: float) -> Array:
     """Weights, (units, outputs). `counts` says how much each example counts."""
     whitening = layer.whitening()
     inputs = layer(features) @ whitening

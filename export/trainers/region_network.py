@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edge.errors import PickglassError
-from edge.evidence import Spot, pixels_of
 from edge.images import Array, size_of
-from edge.scene import Scene
+from edge.inspection.anomaly_map import Spot, pixels_of
+from edge.inspection.prepare import PreparedFrame
 from edge.vision.regions import Regions
-from export.lesson import Example, Lesson
-from export.onnx_builder import GraphBuilder
-from export.paint import paint_examples
+from export.data.synthetic_defects import paint_examples
+from export.data.training_set import Example, TrainingSet
+from export.onnx.builder import GraphBuilder
 from export.trainers.frames import spread
-from export.trainers.rbf_network import LEAST_SPREAD, Layer, fit_worst_of
+from export.trainers.rbf_network import LEAST_SPREAD, RbfLayer, fit_worst_of
 
 MAX_PIXELS = 60e6
 MAX_FRAMES = 300
@@ -25,15 +25,15 @@ RAW_OFFSET = 20.0
 Bag = tuple[Array, bool]  # the features of some regions of one frame, strongest first, and whether one is a defect
 
 
-def frames_to_use(lesson: Lesson, share: float = 1.0) -> int:
+def frames_to_use(training_set: TrainingSet, share: float = 1.0) -> int:
     """How many frames of each class keep teaching to seconds."""
-    return int(np.clip(share * MAX_PIXELS / np.prod(size_of(lesson.good[0].image)), 12, share * MAX_FRAMES))
+    return int(np.clip(share * MAX_PIXELS / np.prod(size_of(training_set.good[0].image)), 12, share * MAX_FRAMES))
 
 
-def examples_of(lesson: Lesson, count: int) -> list[Example]:
+def examples_of(training_set: TrainingSet, count: int) -> list[Example]:
     """The real defects, made up with painted ones where they are few."""
-    real = spread(lesson.faulty, count)
-    return real + paint_examples(lesson.good, max(min(MIN_EXAMPLES, count) - len(real), 0))
+    real = spread(training_set.faulty, count)
+    return real + paint_examples(training_set.good, max(min(MIN_EXAMPLES, count) - len(real), 0))
 
 
 def marked_share(boxes: Array, mask: Array | None) -> Array:
@@ -43,11 +43,11 @@ def marked_share(boxes: Array, mask: Array | None) -> Array:
     )
 
 
-def gather_bags(lesson: Lesson, find: Callable[[Scene], Regions]) -> list[Bag]:
-    count = frames_to_use(lesson)
-    bags = [(find(scene).features, False) for scene in spread(lesson.good, count)]
-    for example in examples_of(lesson, count):
-        regions = find(example.scene)
+def gather_bags(training_set: TrainingSet, find: Callable[[PreparedFrame], Regions]) -> list[Bag]:
+    count = frames_to_use(training_set)
+    bags = [(find(prepared).features, False) for prepared in spread(training_set.good, count)]
+    for example in examples_of(training_set, count):
+        regions = find(example.prepared)
         share = marked_share(regions.boxes, example.mask)
         bags += [(regions.features[share > 0.2][:4], True), (regions.features[share < 0.02][:4], False)]
     return bags
@@ -64,7 +64,7 @@ def region_graph(
         raise PickglassError("nothing stands out in these frames, not even a painted defect; choose another detector")
     features = np.vstack([bag for bag, _ in bags])
     centres = [spread([bag[0] for bag, faulty in bags if faulty == side], MAX_UNITS // 2) for side in (False, True)]
-    layer = Layer.around(np.array(centres[0] + centres[1]), features, width)
+    layer = RbfLayer.around(np.array(centres[0] + centres[1]), features, width)
     whitening = layer.whitening()
     mean, scale = features.mean(axis=0), np.maximum(features.std(axis=0), LEAST_SPREAD)
     inputs = [np.hstack([((bag - mean) / scale)[:, :strengths], layer(bag) @ whitening]) for bag, _ in bags]

@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from edge.images import read_frame, size_of
-from edge.inspector import Inspector
-from export.dataset import read_dataset
-from export.teaching import Options, teach
+from edge.inspection.inspector import Inspector
+from export.data.dataset import read_dataset
+from export.teaching.teach import Options, teach
 from tests.benchmarks.common import data_folder
 
 FAMILIES = ("cloth", "aitex", "wood", "commutator", "bottle", "figurine")

@@ -6,14 +6,14 @@ Also times the whole detector, and registration with its warp.
 import numpy as np
 from skimage import filters
 
-from edge.detectors import load_detector
 from edge.images import to_colour
-from edge.registration import Registration
-from edge.scene import Scene
+from edge.inspection.detectors import load_detector
+from edge.inspection.prepare import PreparedFrame
+from edge.inspection.registration import Registration
 from edge.vision.ridges import frangi
-from export.lesson import Lesson
-from export.registration import fit_registration
+from export.data.training_set import TrainingSet
 from export.trainers.frangi import train
+from export.trainers.registration import fit_registration
 from tests.benchmarks.common import race
 from tests.parts import draw, photograph, random_placing, ribbed_part
 
@@ -30,9 +30,9 @@ def filter_times():
 
 def detector_ms(size):
     random = np.random.default_rng(0)
-    scenes = [Scene.whole(ribbed_part(random, size, shift_px=0, degrees=0)[0]) for _ in range(16)]
-    detector = load_detector("frangi", train(Lesson(scenes[1:])))
-    return race({"look": lambda: detector.look(scenes[0])})["look"]
+    prepared_frames = [PreparedFrame.whole(ribbed_part(random, size, shift_px=0, degrees=0)[0]) for _ in range(16)]
+    detector = load_detector("frangi", train(TrainingSet(prepared_frames[1:])))
+    return race({"look": lambda: detector.detect(prepared_frames[0])})["look"]
 
 
 def registration_ms(size, degrees):

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from edge.detectors.gabor import CELL_PX, PATCH_PX, Detector, describe
-from edge.graph import Graph
-from edge.scene import Scene
-from export.networks import dense_graph
+from edge.inspection.detectors.gabor import CELL_PX, PATCH_PX, GaborDetector, describe
+from edge.inspection.graph import Graph
+from edge.inspection.prepare import PreparedFrame
+from export.onnx.networks import dense_graph
 from export.trainers import gabor
 from export.trainers.gabor_bank import FEATURES, filter_graph
 from tests.benchmarks.common import Row
@@ -49,17 +49,20 @@ def trial(grey, mask, filters, random):
     def recall(detector, features=features, faulty=faulty, held=held):
         return np.mean(detector.ratios(features[faulty]) > detector.ratios(features[held]).max())
 
-    ours = Detector(gabor.assemble(taught, gabor.fit_encoder(taught)))
+    ours = GaborDetector(gabor.assemble(taught, gabor.fit_encoder(taught)))
     yield OURS, recall(ours)
-    yield "  with the paper's single neighbour", recall(Detector(gabor.assemble(taught, gabor.fit_encoder(taught), 1)))
+    yield (
+        "  with the paper's single neighbour",
+        recall(GaborDetector(gabor.assemble(taught, gabor.fit_encoder(taught), 1))),
+    )
     for name, axes in (("hand-crafted features", np.eye(FEATURES)), ("PCA to 90", principal_axes(taught)[:, :90])):
         encoder = dense_graph([(axes, np.zeros(axes.shape[1]))], name)
-        yield f"  with {name} in place of the code", recall(Detector(gabor.assemble(taught, encoder)))
+        yield f"  with {name} in place of the code", recall(GaborDetector(gabor.assemble(taught, encoder)))
     yield "  recall at the paper's threshold, 1.05", np.mean(ours.ratios(features[faulty]) > gabor.LEAST_LIMIT)
     yield "  false alarms at that threshold", np.mean(ours.ratios(features[held]) > gabor.LEAST_LIMIT)
 
     band, apart = split_by_region(faulty, random)
-    regional = Detector(gabor.assemble(features[apart], gabor.fit_encoder(features[apart])))
+    regional = GaborDetector(gabor.assemble(features[apart], gabor.fit_encoder(features[apart])))
     yield BY_REGION, recall(regional, held=band)
 
     for degrees in DEGREES:
@@ -76,7 +79,7 @@ def patch_features(grey, filters):
     for down in np.unique(starts % CELL_PX):
         for across in np.unique(starts % CELL_PX):
             shifted = grey[down : -(-down % CELL_PX) or None, across : -(-across % CELL_PX) or None]
-            found, grid = describe(Scene.whole(shifted), filters)
+            found, grid = describe(PreparedFrame.whole(shifted), filters)
             rows, columns = starts % CELL_PX == down, starts % CELL_PX == across
             cells = np.ix_(starts[rows] // CELL_PX, starts[columns] // CELL_PX)
             features[np.ix_(rows, columns)] = found.reshape(*grid.shape, FEATURES)[cells]

@@ -19,13 +19,13 @@ from pathlib import Path
 
 import msgspec
 
-from edge.config import Config
-from edge.line.client import UnitClient
+from edge.config.schema import Config
+from edge.runtime.client import UnitClient
 from tests.benchmarks.soak import soak
-from tests.edge.line.live import make_product, settings_for, wait_for
 from tests.edge.links.peers import HOST, free_port, is_listening
 from tests.edge.panel.served import ServedUnit
 from tests.edge.records.filling import PERIOD_S, fill
+from tests.edge.runtime.live import make_product, settings_for, wait_for
 
 VIEWERS, POLL_S = 10, 0.2
 ALLOWED_MS, TRIES = 200, 9

@@ -10,13 +10,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.detectors import ffn
 from edge.images import list_images, read_frame, size_of, to_grey, write_image
-from edge.inspector import Inspector
-from edge.scene import Scene
-from export.dataset import Sample, read_dataset
-from export.lesson import Example, Lesson
-from export.teaching import Options, teach
+from edge.inspection.detectors import ffn
+from edge.inspection.inspector import Inspector
+from edge.inspection.prepare import PreparedFrame
+from export.data.dataset import Sample, read_dataset
+from export.data.training_set import Example, TrainingSet
+from export.teaching.teach import Options, teach
 from export.trainers import ffn as ffn_trainer
 from tests.benchmarks.common import Row
 from tests.benchmarks.glossary_patches import gabor_rows
@@ -86,19 +86,21 @@ def ffn_rows(aitex):
     results = defaultdict(list)
     for fabric in sorted(path for path in aitex.iterdir() if path.is_dir()):
         test = read_dataset(fabric, "test")
-        taught, unseen = ([Scene.whole(read_frame(s.path)) for s in d.good] for d in (read_dataset(fabric), test))
+        taught, unseen = (
+            [PreparedFrame.whole(read_frame(s.path)) for s in d.good] for d in (read_dataset(fabric), test)
+        )
         examples = []
         for sample in test.faulty:
             frame = read_frame(sample.path)
             # A file's name holds its number, the code of its kind of defect, and its fabric.
             examples.append(
-                Example(Scene.whole(frame), sample.path.stem.split("_")[1], sample.read_mask(size_of(frame)))
+                Example(PreparedFrame.whole(frame), sample.path.stem.split("_")[1], sample.read_mask(size_of(frame)))
             )
         for kind in sorted({example.kind for example in examples}):
-            lesson = Lesson(taught, [example for example in examples if example.kind == kind])
+            training_set = TrainingSet(taught, [example for example in examples if example.kind == kind])
             others = [example for example in examples if example.kind != kind]
             for paint in (False, True):
-                for measure, flags in ffn_trial(lesson, paint, others, unseen).items():
+                for measure, flags in ffn_trial(training_set, paint, others, unseen).items():
                     results[paint, measure] += flags
     note = (
         "Each kind of each aitex fabric teaches in turn. Segmented: the 9x9 median marks a pixel of the defect. Half "
@@ -110,15 +112,17 @@ def ffn_rows(aitex):
         note = ""
 
 
-def ffn_trial(lesson, paint, others, unseen):
-    detector = ffn.Detector(ffn_trainer.fit(lesson, *ffn_trainer.samples(lesson, paint=paint)).model())
+def ffn_trial(training_set, paint, others, unseen):
+    detector = ffn.FfnDetector(ffn_trainer.fit(training_set, *ffn_trainer.samples(training_set, paint=paint)).model())
 
-    def segmented(scene):
-        return ffn.segment(detector.classify(scene)[0])
+    def segmented(prepared):
+        return ffn.segment(detector.classify(prepared)[0])
 
-    highest = max(detector.look(scene).peak for scene in unseen)
+    highest = max(detector.detect(prepared).peak for prepared in unseen)
     return {
-        "other kinds segmented": [cv2.bitwise_and(segmented(e.scene), e.mask).any() for e in others],
-        "good frames with a segment": [segmented(scene).any() for scene in unseen],
-        "other kinds above every good frame": [detector.look(e.scene).heat[e.mask > 0].max() > highest for e in others],
+        "other kinds segmented": [cv2.bitwise_and(segmented(e.prepared), e.mask).any() for e in others],
+        "good frames with a segment": [segmented(prepared).any() for prepared in unseen],
+        "other kinds above every good frame": [
+            detector.detect(e.prepared).heat[e.mask > 0].max() > highest for e in others
+        ],
     }

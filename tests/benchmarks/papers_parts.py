@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from edge.images import read_frame, write_image
-from edge.inspector import Inspector
-from export.dataset import read_dataset
-from export.teaching import Options, teach
+from edge.inspection.inspector import Inspector
+from export.data.dataset import read_dataset
+from export.teaching.teach import Options, teach
 from tests.benchmarks.common import Row, data_folder
 from tests.benchmarks.frangi_speed import filter_times
 from tests.parts import ribbed_part

@@ -7,13 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.evidence import Spot
-from edge.inspector import Inspector
-from edge.scene import Scene
+from edge.inspection.anomaly_map import Spot
+from edge.inspection.inspector import Inspector
+from edge.inspection.prepare import PreparedFrame
 from edge.vision.defect_features import FEATURES, PAPER_FEATURES, describe
-from export.lesson import Example, Lesson
-from export.teaching import Options, teach
-from export.trainers import grader
+from export.data.training_set import Example, TrainingSet
+from export.teaching.teach import Options, teach
+from export.trainers import classifier
 from export.trainers.fmmis import true_boxes
 from tests.benchmarks.common import Row, data_folder
 from tests.benchmarks.surface_sets import is_located, read_split, speed_row
@@ -24,13 +24,15 @@ CLEARANCE = np.ones((17, 17), np.uint8)
 
 def feature_errors(train, test):
     """The share of misnamed defects, given the box of each frame's largest: the paper's features, then all."""
-    known, names = grader.examples(Lesson([Scene.whole(train[0][0])], [Example(Scene.whole(f), *e) for f, *e in train]))
+    known, names = classifier.examples(
+        TrainingSet([PreparedFrame.whole(train[0][0])], [Example(PreparedFrame.whole(f), *e) for f, *e in train])
+    )
     boxes = [max(true_boxes(mask).tolist(), key=lambda box: box[2] * box[3]) for _, _, mask in test]
     asked = np.array(
-        [describe(Scene.whole(frame), Spot(*box, 0)) for (frame, *_), box in zip(test, boxes, strict=True)]
+        [describe(PreparedFrame.whole(frame), Spot(*box, 0)) for (frame, *_), box in zip(test, boxes, strict=True)]
     )
     for count in (len(PAPER_FEATURES), len(FEATURES)):
-        kinds, layer, weights = grader.fit_network(known[:, :count], np.array(names))
+        kinds, layer, weights = classifier.fit_network(known[:, :count], np.array(names))
         answers = np.array(kinds)[(layer(asked[:, :count]) @ weights).argmax(axis=1)]
         yield np.mean(answers != [kind for _, kind, _ in test])
 
@@ -83,11 +85,11 @@ def rows(data):
         passed = [inspector.inspect(crop).passed for crop in clean_crops(test, side)]
         yield Row("rbf", f"mask-free {side} px crops that pass", "no figure", f"{np.mean(passed):.1%} of {len(passed)}")
     ((limit, detector),) = inspector.detectors
-    rests = [Scene(frame, ~cv2.dilate(mask, CLEARANCE), np.eye(2, 3)) for frame, _, mask in test]
-    passed = np.mean([detector.look(scene).peak <= limit.limit for scene in rests])
+    rests = [PreparedFrame(frame, ~cv2.dilate(mask, CLEARANCE), np.eye(2, 3)) for frame, _, mask in test]
+    passed = np.mean([detector.detect(prepared).peak <= limit.limit for prepared in rests])
     note = "the set marks each frame's most striking flaws, so mask-free strip is not always clean"
     yield Row("rbf", "frames that pass with their masks cut out", "no figure", f"{passed:.1%}", note)
-    yield speed_row("rbf", detector, [Scene.whole(frame) for frame, _, _ in test[::15]], "no figure")
+    yield speed_row("rbf", detector, [PreparedFrame.whole(frame) for frame, _, _ in test[::15]], "no figure")
 
 
 if __name__ == "__main__":

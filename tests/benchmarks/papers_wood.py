@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from edge.inspector import Inspector
-from edge.material import Material
-from export.teaching import Options, teach
+from edge.inspection.inspector import Inspector
+from edge.inspection.material import MaterialFinder
+from export.teaching.teach import Options, teach
 from export.trainers.fmmis import overlaps, true_boxes
 from tests.benchmarks.common import Row, data_folder, race
 from tests.benchmarks.surface_sets import is_located, read_split, speed_row
@@ -36,8 +36,8 @@ def rows(data):
     yield Row("fmmis", "of those, located", "no figure", f"{np.mean([is_located(*pair) for pair in pairs]):.0%}")
 
     ((limit, detector),) = inspector.detectors
-    scenes = [inspector.prepare(frame) for frame, _, _ in test]
-    looks = [(detector.look(scene), mask) for scene, (_, _, mask) in zip(scenes, test, strict=True)]
+    prepared_frames = [inspector.prepare(frame) for frame, _, _ in test]
+    looks = [(detector.detect(prepared), mask) for prepared, (_, _, mask) in zip(prepared_frames, test, strict=True)]
     grain = [spot.raw for evidence, mask in looks if mask is None for spot in evidence.candidates]
     for label, level in (("the taught limit", limit.limit), ("6% of grain boxes", np.quantile(grain, 0.94))):
         fits = np.array([fit for look, mask in looks if mask is not None for fit in matches(look.spots(level), mask)])
@@ -50,9 +50,9 @@ def rows(data):
     yield Row("fmmis", "area rate of those found", "94.4%", f"{area_rate:.1%}", note)
     yield Row("fmmis", "IoU of those found", "no figure", f"{overlap:.2f}")
 
-    yield speed_row("fmmis", detector, scenes[::10], "110 ms at 320x240")
-    material = Material(recipe.model("material"))
-    ms = race({"material": lambda: material(scenes[0].image)})["material"]
+    yield speed_row("fmmis", detector, prepared_frames[::10], "110 ms at 320x240")
+    material = MaterialFinder(recipe.model("material"))
+    ms = race({"material": lambda: material(prepared_frames[0].image)})["material"]
     yield Row("fmmis", "time to find the material", "no figure", f"{ms:.2f} ms")
 
 

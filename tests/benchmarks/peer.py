@@ -15,10 +15,10 @@ import numpy as np
 import onnxruntime
 
 from edge.images import write_image
-from edge.inspector import Inspector
-from edge.scene import Scene
-from export.paint import paint_examples
-from export.teaching import Options, teach
+from edge.inspection.inspector import Inspector
+from edge.inspection.prepare import PreparedFrame
+from export.data.synthetic_defects import paint_examples
+from export.teaching.teach import Options, teach
 from tests.benchmarks.common import race
 from tests.parts import draw, photograph, random_placing
 from tests.weaving import good_frames
@@ -50,7 +50,7 @@ def main(peer_path):
                 f"taught in {time.perf_counter() - started:.1f} s, {len(recipe.to_bytes()) / 1e6:.2f} MB, "
                 f"works at {recipe.manifest.view.working_size}"
             )
-            faulty = [example.scene.image for example in paint_examples([Scene.whole(frames[40])], 10)]
+            faulty = [example.prepared.image for example in paint_examples([PreparedFrame.whole(frames[40])], 10)]
             for state, shown in ("good", frames[40:]), ("faulty", faulty):
                 inspect, stream = Inspector(recipe).inspect, cycle(shown)
                 contenders[f"{name}, {state}"] = lambda inspect=inspect, stream=stream: inspect(next(stream))

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from edge.images import read_frame, resize, size_of
-from edge.inspector import Inspector
-from export.dataset import read_dataset
-from export.teaching import Options, teach
+from edge.inspection.inspector import Inspector
+from export.data.dataset import read_dataset
+from export.teaching.teach import Options, teach
 from tests.benchmarks.common import data_folder
 
 

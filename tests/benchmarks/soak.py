@@ -18,9 +18,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.line.realtime import real_time
-from export.teaching import Options, teach
-from tests.edge.line.live import LiveUnit, memory_mb, settings_for
+from edge.runtime.realtime import real_time
+from export.teaching.teach import Options, teach
+from tests.edge.runtime.live import LiveUnit, memory_mb, settings_for
 from tests.weaving import write_frames
 
 FPS, DELAY_S, PULSE_S = 100, 0.25, 0.007

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from edge.detectors import load_detector
 from edge.images import read_frame
-from export.dataset import read_dataset
-from export.lesson import Lesson
+from edge.inspection.detectors import load_detector
+from export.data.dataset import read_dataset
+from export.data.training_set import TrainingSet
 from export.trainers import trainer
 from tests.benchmarks.common import Row, race
 
@@ -24,11 +24,14 @@ def is_located(defect, mask):
     return bool(mask[box].any() and (cv2.dilate(mask, np.ones((25, 25), np.uint8))[box] > 0).mean() >= 0.5)
 
 
-def speed_row(name, detector, scenes, published):
-    gabor = load_detector("gabor", trainer("gabor").train(Lesson(scenes)))
+def speed_row(name, detector, prepared_frames, published):
+    gabor = load_detector("gabor", trainer("gabor").train(TrainingSet(prepared_frames)))
     times = race(
-        {key: lambda d=d: [d.look(s).peak for s in scenes] for key, d in (("ours", detector), ("gabor", gabor))}
+        {
+            key: lambda d=d: [d.detect(s).peak for s in prepared_frames]
+            for key, d in (("ours", detector), ("gabor", gabor))
+        }
     )
-    height, width = scenes[0].image.shape[:2]
-    ours = f"{times['ours'] / len(scenes):.2f} ms, {times['ours'] / times['gabor']:.2f} of gabor's time"
+    height, width = prepared_frames[0].image.shape[:2]
+    ours = f"{times['ours'] / len(prepared_frames):.2f} ms, {times['ours'] / times['gabor']:.2f} of gabor's time"
     return Row(name, f"time per frame, {width}x{height}", published, ours)

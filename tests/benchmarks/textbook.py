@@ -5,11 +5,11 @@ The ffn and projection times are for the whole detector, from a grey scene to it
 
 from tests.benchmarks.common import race  # isort: skip  (sets the libraries to one thread before they load)
 
-from edge.detectors import ffn, gabor, projection
-from edge.graph import Graph
 from edge.images import to_grey
-from edge.scene import Scene
-from export.lesson import Lesson
+from edge.inspection.detectors import ffn, gabor, projection
+from edge.inspection.graph import Graph
+from edge.inspection.prepare import PreparedFrame
+from export.data.training_set import TrainingSet
 from export.trainers import ffn as ffn_trainer
 from export.trainers import projection as projection_trainer
 from export.trainers.gabor_bank import filter_graph
@@ -23,22 +23,27 @@ def show(name, slow, fast, rounds=7):
 
 
 def main():
-    scene, *taught = (Scene.whole(to_grey(frame)) for frame in good_frames(4, (640, 480)))
-    lesson = Lesson(taught)
+    prepared, *taught = (PreparedFrame.whole(to_grey(frame)) for frame in good_frames(4, (640, 480)))
+    training_set = TrainingSet(taught)
     print(f"{'':40}{'textbook ms':>12}{'ours ms':>10}{'ratio':>10}")
 
-    predictor = projection.Detector(projection_trainer.train(lesson))
+    predictor = projection.ProjectionDetector(projection_trainer.train(training_set))
     show(
         "projection / NumPy's two sums, 640x480",
-        lambda: textbook.two_sums(scene.grey),
-        lambda: predictor.look(scene).peak,
+        lambda: textbook.two_sums(prepared.grey),
+        lambda: predictor.detect(prepared).peak,
     )
 
-    fitted = ffn_trainer.fit(lesson, *ffn_trainer.samples(lesson))
-    network, parts = ffn.Detector(fitted.model()), vars(fitted).values()
-    show("ffn, 640x480", lambda: textbook.ffn_segmentation(scene.grey, *parts), lambda: network.look(scene).peak, 5)
+    fitted = ffn_trainer.fit(training_set, *ffn_trainer.samples(training_set))
+    network, parts = ffn.FfnDetector(fitted.model()), vars(fitted).values()
+    show(
+        "ffn, 640x480",
+        lambda: textbook.ffn_segmentation(prepared.grey, *parts),
+        lambda: network.detect(prepared).peak,
+        5,
+    )
 
-    square = Scene.whole(to_grey(good_frames(1, (512, 512))[0]))
+    square = PreparedFrame.whole(to_grey(good_frames(1, (512, 512))[0]))
     kernels, filters = textbook.gabor_kernels(), Graph(filter_graph())
     show(
         "90 Gabor filters and pooling, 512x512",

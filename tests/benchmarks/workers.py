@@ -12,12 +12,12 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from edge.config_file import parse_config
-from edge.line import wire
-from edge.line.processes import Child, Family
-from edge.line.ring import RingWriter
-from export.teaching import Options, teach
-from tests.edge.line.live import LiveUnit, children_of, memory_mb, settings_for
+from edge.config.reader import parse_config
+from edge.runtime import ipc
+from edge.runtime.processes import Child, Supervisor
+from edge.runtime.ring import RingWriter
+from export.teaching.teach import Options, teach
+from tests.edge.runtime.live import LiveUnit, children_of, memory_mb, settings_for
 from tests.weaving import good_frames, write_frames
 
 SIZE = (640, 480)
@@ -29,25 +29,25 @@ class Pair:
 
     def __init__(self, folder):
         settings = {"recipe": "cloth.recipe", "budget_ms": 1000, "camera": {"fps": 1}}
-        self.family = Family(parse_config(settings, folder), {})
+        self.family = Supervisor(parse_config(settings, folder), {})
         self.frame = RingWriter(self.family.ring, 8).write(good_frames(1, SIZE)[0])
         self.workers, self.heard = [], []
         shelf = os.memfd_create("recipe")
-        for order in (wire.Prove(None, shelf), wire.Join(shelf)):
+        for order in (ipc.Prove(None, shelf), ipc.Join(shelf)):
             self.workers.append(Child(self.family, "worker", lambda *said: self.heard.append(said), shelf))
             self.workers[-1].send(order)
-            while not isinstance(self.listen()[1], wire.Loaded):
+            while not isinstance(self.listen()[1], ipc.Loaded):
                 pass
 
     def listen(self):
         while not self.heard:
             for link in select.select(self.family.readers, (), ())[0]:
                 self.family.readers[link]()
-        assert not isinstance(self.heard[0][1], wire.Failed), self.heard[0][1].text
+        assert not isinstance(self.heard[0][1], ipc.Failed), self.heard[0][1].text
         return self.heard.pop(0)
 
     def rate(self, count, seconds=1.0):
-        job, frames, started = wire.Job(self.frame, float("inf")), 0, time.monotonic()
+        job, frames, started = ipc.Job(self.frame, float("inf")), 0, time.monotonic()
         for worker in self.workers[:count]:
             worker.send(job)
         while count:

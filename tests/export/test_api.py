@@ -12,14 +12,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
-from edge.detectors.ffn import equalise
 from edge.errors import PickglassError
-from edge.graph import Graph
-from edge.inspector import Inspector
-from edge.recipe import load_recipe
-from edge.scene import Scene
+from edge.inspection.detectors.ffn import equalise
+from edge.inspection.graph import Graph
+from edge.inspection.inspector import Inspector
+from edge.inspection.prepare import PreparedFrame
+from edge.recipe.archive import load_recipe
 from export import api
-from export.lesson import Lesson
+from export.data.training_set import TrainingSet
 from export.trainers.ffn import STAR
 from tests.weaving import flawed_frames, good_frames, write_frames
 
@@ -34,8 +34,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def lesson():
-    return Lesson([Scene.whole(frame) for frame in good_frames(2, SIZE)])
+def training_set():
+    return TrainingSet([PreparedFrame.whole(frame) for frame in good_frames(2, SIZE)])
 
 
 def noise(*shape):
@@ -60,11 +60,13 @@ def test_a_linear_pipeline_makes_a_recipe(folder, tmp_path):
     assert_judges(api.write_recipe(folder, tmp_path / "own.recipe", api.predictor(**fitted)), "mispick", tmp_path)
 
 
-def test_a_linear_estimator_and_its_weights_give_the_same_errors(lesson):
+def test_a_linear_estimator_and_its_weights_give_the_same_errors(training_set):
     estimator = LinearRegression().fit(noise(50, 5), noise(50))
     arrays = (estimator.coef_.tolist(), estimator.intercept_)
     inputs = noise(6, 40), np.ones((6, 1), np.float32)
-    first, second = (Graph(api.predictor(p, p).train(lesson).files["rows.onnx"])(*inputs) for p in (estimator, arrays))
+    first, second = (
+        Graph(api.predictor(p, p).train(training_set).files["rows.onnx"])(*inputs) for p in (estimator, arrays)
+    )
     np.testing.assert_allclose(first, second, atol=1e-3)
 
 
@@ -77,14 +79,14 @@ def test_a_network_makes_a_recipe_beside_a_built_in_detector(folder, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["regressor", "classifier", "arrays"])
-def test_a_converted_network_answers_as_scikit_learn_does(lesson, form):
+def test_a_converted_network_answers_as_scikit_learn_does(training_set, form):
     estimator = (MLPClassifier if form == "classifier" else MLPRegressor)(
         hidden_layer_sizes=(6, 3), max_iter=20, random_state=1
     )
     estimator.fit(noise(200, 25), np.sign(noise(200)))
     given = list(zip(estimator.coefs_, estimator.intercepts_, strict=True)) if form == "arrays" else estimator
-    image = equalise(lesson.good[0])[:20, :30].copy()
-    outputs = Graph(api.ffn(given, "relu").train(lesson).files["network.onnx"])(image[None, None])[0]
+    image = equalise(training_set.good[0])[:20, :30].copy()
+    outputs = Graph(api.ffn(given, "relu").train(training_set).files["network.onnx"])(image[None, None])[0]
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, 3), (7, 7))[:, :, STAR].reshape(-1, 25)
     expected = (
         2 * estimator.predict_proba(windows)[:, 1] - 1 if form == "classifier" else np.tanh(estimator.predict(windows))
@@ -99,13 +101,13 @@ def test_a_transformer_makes_a_recipe(folder, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["estimator", "arrays"])
-def test_an_autoencoder_is_cut_at_its_code(lesson, form):
+def test_an_autoencoder_is_cut_at_its_code(training_set, form):
     features = noise(60, 180)
     estimator = MLPRegressor(hidden_layer_sizes=(40, 12, 40), activation="tanh", max_iter=3, random_state=0).fit(
         features, features
     )
     layers = list(zip(estimator.coefs_, estimator.intercepts_, strict=True))
-    model = api.autoencoder(estimator if form == "estimator" else layers[:2]).train(lesson)
+    model = api.autoencoder(estimator if form == "estimator" else layers[:2]).train(training_set)
     expected = np.tanh(features @ layers[0][0] + layers[0][1]) @ layers[1][0] + layers[1][1]
     np.testing.assert_allclose(Graph(model.files["encoder.onnx"])(features)[0], expected, atol=1e-4)
     assert len(estimator.coefs_) == 4

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from edge.images import read_frame
-from edge.inspector import Inspector
-from edge.recipe import load_recipe
+from edge.inspection.inspector import Inspector
+from edge.recipe.archive import load_recipe
 
 FOLDER = Path(__file__).with_name("format1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -22,8 +22,8 @@ def test_a_stored_recipe_judges_as_it_did(name):
     inspector = Inspector(load_recipe(FOLDER / f"{name}.recipe"))
     for state, expected in EXPECTED[name].items():
         frame = read_frame(FOLDER / f"{name}-{state}.png")
-        verdict, scene = inspector.inspect(frame), inspector.prepare(frame)
+        verdict, prepared = inspector.inspect(frame), inspector.prepare(frame)
         assert verdict.passed == (state == "good")
         assert (verdict.defects[0].kind if verdict.defects else None) == expected["kind"]
-        peaks = {limit.detector: detector.look(scene).peak for limit, detector in inspector.detectors}
+        peaks = {limit.detector: detector.detect(prepared).peak for limit, detector in inspector.detectors}
         assert peaks == pytest.approx(expected["peaks"], rel=0.05)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edge.images import read_frame, write_image
-from export.dataset import read_dataset
+from export.data.dataset import read_dataset
 from tests.files.commands import COMMAND, SIZE, Result, run
 
 

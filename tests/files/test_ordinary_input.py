@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 from edge.images import read_frame, write_image
-from edge.recipe import load_recipe
-from export.dataset import read_dataset
-from export.teaching import Options, teach
+from edge.recipe.archive import load_recipe
+from export.data.dataset import read_dataset
+from export.teaching.teach import Options, teach
 from tests.files.commands import QUICK, SIZE
 
 

@@ -13,12 +13,12 @@ import onnx
 import pytest
 from onnx import helper
 
-from edge import graph
 from edge.commands.inspect import judge
 from edge.errors import PickglassError
 from edge.images import read_frame
-from edge.inspector import Inspector
-from edge.recipe import CHECKSUMS, MANIFEST, load_recipe, parse_recipe
+from edge.inspection import graph
+from edge.inspection.inspector import Inspector
+from edge.recipe.archive import CHECKSUMS, MANIFEST, load_recipe, parse_recipe
 from tests.files.commands import run
 
 GRAPH = "projection/rows.onnx"

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge.detectors import NAMES
 from edge.images import write_image
+from edge.inspection.detectors import NAMES
 from export.card import wheels
-from export.teaching import Options, teach
+from export.teaching.teach import Options, teach
 from tests.parts import ribbed_part
 from tests.surfaces import flawed_strip, strip
 from tests.weaving import flawed_frames, good_frames

@@ -15,10 +15,10 @@ import pytest
 from edge.cameras import open_camera
 from edge.cameras.weave import Weave
 from edge.cli import main
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
 from edge.images import list_images, read_frame, size_of
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 
 SIZE = (640, 480)
 CLOTH = [Weave(SIZE, flaw_every_px=480).frame(480 * number) for number in range(3)]

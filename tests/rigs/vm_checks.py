@@ -13,7 +13,7 @@ from edge.cli import main
 from export.card.access import Access, read_ssh_keys
 from export.card.build import Card, build
 from export.card.network import StaticAddress
-from export.teaching import Options, teach
+from export.teaching.teach import Options, teach
 from tests.cards import make_base, new_ssh_key
 from tests.rigs.machine import Machine
 from tests.rigs.stand_in import stand_in_root
@@ -85,7 +85,7 @@ def python(unit, code):
 
 def live_recipe(unit):
     unit.wait_for(IS_READY)
-    imports = "from edge.board import CONFIG, switching\nfrom edge.config_file import load_config\n"
+    imports = "from edge.board import CONFIG, switching\nfrom edge.config.reader import load_config\n"
     return python(unit, imports + "print(switching.running_status(load_config(CONFIG)).recipe.name)")
 
 
@@ -160,8 +160,8 @@ def test_real_lgpio_reports_the_edges_of_an_input(unit):
     listen = f"""
 import pathlib, queue
 from edge.board import CONFIG
-from edge.config_file import load_config
-from edge.line.pins import Pins
+from edge.config.reader import load_config
+from edge.gpio.pins import Pins
 edges = queue.SimpleQueue()
 with Pins(load_config(CONFIG), lambda *edge: edges.put(edge)):
     for pull in ("pull-up", "pull-down"):

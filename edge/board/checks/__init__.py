@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import Literal
 
 from edge.board.switching import running_status
-from edge.config import Config
+from edge.config.schema import Config
 from edge.line.messages import Status
-from edge.line.store import RecipeStore
-from edge.recipe import Recipe, load_recipe
+from edge.recipe.archive import Recipe, load_recipe
+from edge.recipe.store import RecipeStore
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     """The `text` of a warning or a failure gives the cause, a semicolon and the cure."""
 
     level: Literal["ok", "skip", "warn", "FAIL"]
@@ -20,7 +20,7 @@ class Result:
 
 
 @dataclass
-class Patient:
+class Installation:
     """The unit under examination. While it runs it holds camera and pins, so the checks ask it instead."""
 
     config: Config

@@ -7,14 +7,14 @@ import cv2
 import msgspec
 import numpy as np
 
-from edge import picture
-from edge.board.checks import Patient, Result
+from edge.board.checks import CheckResult, Installation
 from edge.cameras import EndOfInput, open_camera
 from edge.errors import PickglassError
 from edge.images import Array, size_of, to_grey
-from edge.inspector import Inspector
-from edge.line.client import UnitClient
-from edge.verdict import CannotJudge
+from edge.inspection import image_quality
+from edge.inspection.inspector import Inspector
+from edge.inspection.verdict import CannotJudge
+from edge.runtime.client import UnitClient
 
 _WAIT_S = 3.0
 _DARK_BELOW = 40
@@ -22,27 +22,27 @@ _CLIPPED_ABOVE = 0.05
 _SOFT_BELOW = 1.2
 
 
-def camera(patient: Patient) -> Iterator[Result]:
-    frame = _newest_frame(patient) if patient.status else _own_frame(patient)
+def camera(installation: Installation) -> Iterator[CheckResult]:
+    frame = _newest_frame(installation) if installation.status else _own_frame(installation)
     if frame is None:
-        if not patient.config.camera_is_triggered:
+        if not installation.config.camera_is_triggered:
             raise PickglassError("the camera sends no frames; switch off and reseat its cable at both ends")
-        yield Result("warn", "the camera waits for its trigger; run doctor while the unit runs and parts go by")
+        yield CheckResult("warn", "the camera waits for its trigger; run doctor while the unit runs and parts go by")
         return
     size = size_of(frame)
-    if patient.recipe and size != (taught := patient.recipe.manifest.view.size):
+    if installation.recipe and size != (taught := installation.recipe.manifest.view.size):
         raise PickglassError(
             f"frames are {size[0]}x{size[1]}, but the recipe's are {taught[0]}x{taught[1]}; teach on this camera's"
         )
-    yield Result("ok", f"{patient.config.camera.kind} gives {size[0]}x{size[1]} frames")
-    exposure = _exposure(frame, patient)
+    yield CheckResult("ok", f"{installation.config.camera.kind} gives {size[0]}x{size[1]} frames")
+    exposure = _exposure(frame, installation)
     yield exposure
     if exposure.level != "FAIL":
-        yield _focus(frame, patient)
+        yield _focus(frame, installation)
 
 
-def _newest_frame(patient: Patient) -> Array | None:
-    unit = UnitClient(patient.config)
+def _newest_frame(installation: Installation) -> Array | None:
+    unit = UnitClient(installation.config)
     status = unit.status()
     for fault in status.faults:
         if fault.kind == "camera":
@@ -50,50 +50,57 @@ def _newest_frame(patient: Patient) -> Array | None:
     return unit.frame(status.newest_frame) if status.newest_frame else None
 
 
-def _own_frame(patient: Patient) -> Array | None:
-    settings = patient.config.camera
-    if patient.recipe:
-        manifest = patient.recipe.manifest
+def _own_frame(installation: Installation) -> Array | None:
+    settings = installation.config.camera
+    if installation.recipe:
+        manifest = installation.recipe.manifest
         lock = manifest.camera or settings.lock
         settings = msgspec.structs.replace(settings, size=manifest.view.size, colour=manifest.view.colour, lock=lock)
-    with closing(open_camera(settings, triggered=patient.config.camera_is_triggered)) as source, suppress(EndOfInput):
+    with (
+        closing(open_camera(settings, triggered=installation.config.camera_is_triggered)) as source,
+        suppress(EndOfInput),
+    ):
         frame = source.read(_WAIT_S)
         if frame and frame.pixels is not None:
             return np.array(frame.pixels)
     return None
 
 
-def _exposure(frame: Array, patient: Patient) -> Result:
-    level = picture.brightness(frame)
-    if patient.recipe:
-        taught = patient.recipe.manifest.picture.brightness
+def _exposure(frame: Array, installation: Installation) -> CheckResult:
+    level = image_quality.brightness(frame)
+    if installation.recipe:
+        taught = installation.recipe.manifest.picture.brightness
         text = f"exposure gives grey level {level:.0f}, against {taught:.0f} at teaching"
-        if abs(level - taught) > patient.config.line.max_light_drift * taught:
-            return Result("FAIL", f"{text}; put the product in view, and set lamp and aperture as they were")
-        return Result("ok", text)
-    clipped = float(np.mean(picture.sample(frame) >= 254))
+        if abs(level - taught) > installation.config.line.max_light_drift * taught:
+            return CheckResult("FAIL", f"{text}; put the product in view, and set lamp and aperture as they were")
+        return CheckResult("ok", text)
+    clipped = float(np.mean(image_quality.sample(frame) >= 254))
     text = f"exposure gives grey level {level:.0f}, with {clipped:.0%} of the picture at full white"
     if level < _DARK_BELOW:
-        return Result("FAIL", f"{text}; take off the lens cap, add light or open the aperture")
+        return CheckResult("FAIL", f"{text}; take off the lens cap, add light or open the aperture")
     if clipped > _CLIPPED_ABOVE:
-        return Result("FAIL", f"{text}; shorten camera.lock.exposure_us, or move the glare out of view")
-    return Result("ok", text)
+        return CheckResult("FAIL", f"{text}; shorten camera.lock.exposure_us, or move the glare out of view")
+    return CheckResult("ok", text)
 
 
-def _focus(frame: Array, patient: Patient) -> Result:
+def _focus(frame: Array, installation: Installation) -> CheckResult:
     cure = "turn the focus ring until this figure peaks, or shorten the exposure if the line moves"
-    if patient.recipe is None:
+    if installation.recipe is None:
         # More blur costs a soft picture little. The slight blur on both sides keeps the sensor's noise out of it.
-        slight, strong = (picture.sharpness(cv2.GaussianBlur(to_grey(frame), (0, 0), sigma)) for sigma in (1, 2))
+        slight, strong = (image_quality.sharpness(cv2.GaussianBlur(to_grey(frame), (0, 0), sigma)) for sigma in (1, 2))
         sharpness = slight / (strong + 1e-9)
         text = f"focus gives sharpness {sharpness:.2f}"
-        return Result("warn", f"{text}, which is soft; {cure}") if sharpness < _SOFT_BELOW else Result("ok", text)
+        return (
+            CheckResult("warn", f"{text}, which is soft; {cure}")
+            if sharpness < _SOFT_BELOW
+            else CheckResult("ok", text)
+        )
     try:
-        sharpness = picture.sharpness(Inspector(patient.recipe).prepare(frame).grey)
+        sharpness = image_quality.sharpness(Inspector(installation.recipe).prepare(frame).grey)
     except CannotJudge as problem:
-        return Result("warn", f"focus cannot be judged ({problem.reason}); put the product in view")
-    taught = patient.recipe.manifest.picture.sharpness
+        return CheckResult("warn", f"focus cannot be judged ({problem.reason}); put the product in view")
+    taught = installation.recipe.manifest.picture.sharpness
     text = f"focus gives sharpness {sharpness:.2f}, against {taught:.2f} at teaching"
     if sharpness < 0.85 * taught:
-        return Result("FAIL" if sharpness < picture.BLURRED_BELOW * taught else "warn", f"{text}; {cure}")
-    return Result("ok", text)
+        return CheckResult("FAIL" if sharpness < image_quality.BLURRED_BELOW * taught else "warn", f"{text}; {cure}")
+    return CheckResult("ok", text)

@@ -5,37 +5,37 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge.board.checks import Patient, Result
-from edge.config import Config
+from edge.board.checks import CheckResult, Installation
+from edge.config.schema import Config
 from edge.errors import PickglassError
-from edge.line.encoder import Encoder
-from edge.line.pins import Pins
+from edge.gpio.encoder import Encoder
+from edge.gpio.pins import Pins
 
 PULSE_S = 1.0
 _LAST_PULLED_UP = 8
 
 
-def gpio(patient: Patient) -> Iterator[Result]:
-    config = patient.config
+def gpio(installation: Installation) -> Iterator[CheckResult]:
+    config = installation.config
     if config.pins.driver == "mock":
-        yield Result("warn", 'the pins are simulated, so no gate will move; remove driver = "mock" from [pins]')
+        yield CheckResult("warn", 'the pins are simulated, so no gate will move; remove driver = "mock" from [pins]')
     else:
         _check_rights()
     for name, pin in config.outputs.items():
         if pin <= _LAST_PULLED_UP:
-            yield Result("warn", f"{name} is on pin {pin}, which a Pi pulls high at power-on; use one of 9 to 27")
-    if patient.status:
-        yield Result("ok", "the running unit holds its pins")
+            yield CheckResult("warn", f"{name} is on pin {pin}, which a Pi pulls high at power-on; use one of 9 to 27")
+    if installation.status:
+        yield CheckResult("ok", "the running unit holds its pins")
         return
     with Pins(config) as pins:
         levels = "".join(f", {name} is {'high' if pins.read(name) else 'low'}" for name in config.input_pins)
-    yield Result("ok", f"{len(config.outputs)} outputs can be driven{levels}")
+    yield CheckResult("ok", f"{len(config.outputs)} outputs can be driven{levels}")
 
 
-def encoder(patient: Patient) -> Iterator[Result]:
-    if patient.config.encoder:
-        Encoder(patient.config.encoder).close()
-        yield Result("ok", "the kernel decodes it")
+def encoder(installation: Installation) -> Iterator[CheckResult]:
+    if installation.config.encoder:
+        Encoder(installation.config.encoder).close()
+        yield CheckResult("ok", "the kernel decodes it")
 
 
 def pulse_outputs(config: Config) -> None:

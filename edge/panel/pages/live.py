@@ -11,15 +11,15 @@ def page(visit: Visit) -> Response:
 
 
 def poll(visit: Visit) -> Response:
-    watch = visit.panel.watch
-    parts = watch.lately.get() | watch.now.get()
-    shot = watch.shot
+    view = visit.panel.live_view
+    parts = view.lately.get() | view.now.get()
+    shot = view.shot
     return JSONResponse({"parts": parts, "pictures": {"live": shot and f"/live/picture.jpg?n={shot.frame.serial}"}})
 
 
 def picture(visit: Visit) -> Response:
-    visit.panel.watch.now.get()
-    shot = visit.panel.watch.shot
+    visit.panel.live_view.now.get()
+    shot = visit.panel.live_view.shot
     return jpeg_response(shot.content if shot else None)
 
 

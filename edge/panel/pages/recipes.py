@@ -6,9 +6,9 @@ from starlette.responses import Response
 
 from edge.errors import PickglassError
 from edge.line.messages import LoadRecipe
-from edge.line.store import Stored, check_name
 from edge.panel.web import Visit, download, get, post
-from edge.recipe import MAX_RECIPE_BYTES, parse_recipe
+from edge.recipe.archive import MAX_RECIPE_BYTES, parse_recipe
+from edge.recipe.store import Stored, check_name
 
 
 def page(visit: Visit) -> Response:

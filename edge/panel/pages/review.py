@@ -6,11 +6,11 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from edge.errors import PickglassError
 from edge.line.messages import LoadRecipe
-from edge.line.store import Stored
 from edge.panel.drafts import Draft
 from edge.panel.rendering import render_part
 from edge.panel.web import Visit, get, post
-from edge.recipe import load_recipe
+from edge.recipe.archive import load_recipe
+from edge.recipe.store import Stored
 
 
 def page(visit: Visit) -> Response:

@@ -5,11 +5,11 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from edge.errors import PickglassError
 from edge.line.messages import SetTrial
-from edge.manifest import Box, Polygon
 from edge.panel.catalogue import Product
 from edge.panel.rendering import link, render_part
+from edge.panel.sensitivity_preview import preview_sensitivity
 from edge.panel.web import Visit, get, jpeg_response, post
-from edge.panel.what_if import what_if
+from edge.recipe.manifest import Box, Polygon
 
 SENSITIVITY_RANGE = (0.01, 100.0)
 MAX_IGNORED = 50
@@ -19,39 +19,43 @@ _PARTS = "setup_parts.html"
 def page(visit: Visit) -> Response:
     """For the named product, or else the one that runs."""
     panel = visit.panel
-    status, aids = panel.unit.status(), panel.watch.aids.get()
+    status, focus_exposure = panel.unit.status(), panel.live_view.focus_exposure.get()
     name = visit.text("product") or (status.recipe.name if status.recipe else None)
     product = panel.catalogue.product(name) if name else None
     manifest = panel.catalogue.manifest(product.stored.digest) if product and product.stored else None
     areas = None
-    if product and aids:
+    if product and focus_exposure:
         drawn = product.plan if product.plan.region or not manifest else manifest.view
-        areas = msgspec.to_builtins({"region": drawn.region or Box(0, 0, *aids.size), "ignore": drawn.ignore})
-    return visit.page("setup.html", status=status, aids=aids, product=product, manifest=manifest, areas=areas)
+        areas = msgspec.to_builtins({"region": drawn.region or Box(0, 0, *focus_exposure.size), "ignore": drawn.ignore})
+    return visit.page(
+        "setup.html", status=status, focus_exposure=focus_exposure, product=product, manifest=manifest, areas=areas
+    )
 
 
 def poll(visit: Visit) -> Response:
-    aids = visit.panel.watch.aids.get()
-    parts = {name: render_part(_PARTS, name, aids) for name in ("focus", "exposure")}
-    pictures = {name: aids and f"/setup/{name}.jpg?n={hash(aids.picture)}" for name in ("picture", "loupe")}
+    focus_exposure = visit.panel.live_view.focus_exposure.get()
+    parts = {name: render_part(_PARTS, name, focus_exposure) for name in ("focus", "exposure")}
+    pictures = {
+        name: focus_exposure and f"/setup/{name}.jpg?n={hash(focus_exposure.picture)}" for name in ("picture", "loupe")
+    }
     return JSONResponse({"parts": parts, "pictures": pictures})
 
 
 def picture(visit: Visit) -> Response:
-    aids = visit.panel.watch.aids.get()
-    return jpeg_response(aids.picture if aids else None)
+    focus_exposure = visit.panel.live_view.focus_exposure.get()
+    return jpeg_response(focus_exposure.picture if focus_exposure else None)
 
 
 def loupe(visit: Visit) -> Response:
-    aids = visit.panel.watch.aids.get()
-    return jpeg_response(aids.loupe if aids else None)
+    focus_exposure = visit.panel.live_view.focus_exposure.get()
+    return jpeg_response(focus_exposure.loupe if focus_exposure else None)
 
 
 def try_sensitivity(visit: Visit) -> Response:
     panel, sensitivity = visit.panel, visit.number("sensitivity", *SENSITIVITY_RANGE)
     running = panel.unit.status().recipe
-    result = what_if(panel.history, panel.catalogue, running, sensitivity) if running else None
-    return HTMLResponse(render_part(_PARTS, "what_if", result))
+    result = preview_sensitivity(panel.history, panel.catalogue, running, sensitivity) if running else None
+    return HTMLResponse(render_part(_PARTS, "preview_sensitivity", result))
 
 
 def set_sensitivity(visit: Visit) -> Response:
@@ -67,13 +71,17 @@ def set_scale(visit: Visit) -> Response:
 
 
 def set_areas(visit: Visit) -> Response:
-    product, aids = _product(visit), visit.panel.watch.aids.get()
+    product, focus_exposure = _product(visit), visit.panel.live_view.focus_exposure.get()
     try:
         region = msgspec.json.decode(visit.text("region"), type=Box)
         ignore = msgspec.json.decode(visit.text("ignore"), type=tuple[Polygon, ...])
     except msgspec.MsgspecError as error:
         raise PickglassError(f"the drawing is damaged ({error}); draw it again") from error
-    if not aids or region.x + region.width > aids.size[0] or region.y + region.height > aids.size[1]:
+    if (
+        not focus_exposure
+        or region.x + region.width > focus_exposure.size[0]
+        or region.y + region.height > focus_exposure.size[1]
+    ):
         raise PickglassError("the region does not lie within the camera's picture; draw it again")
     if len(ignore) > MAX_IGNORED:
         raise PickglassError(f"there are over {MAX_IGNORED} ignored areas; join some of them")

@@ -6,7 +6,7 @@ import pytest
 
 from edge.board import BOOT, CONFIG, DATA, SHIPPED
 from edge.board.settings import FIRMWARE, MODULES, firmware_files, settings_files
-from edge.config_file import load_config, parse_config
+from edge.config.reader import load_config, parse_config
 from edge.errors import PickglassError
 from tests.cards import write_tree
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from edge.cameras import open_camera
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 from tests.edge.cameras import fake_picamera2
 
 LOCK = CameraSettings(exposure_us=800, gain=1.5, colour_gains=(1.2, 2.1), lens_position=0.0)

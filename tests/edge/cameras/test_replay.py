@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edge.cameras import EndOfInput, open_camera
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
 from edge.images import write_image
 

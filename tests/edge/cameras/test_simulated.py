@@ -5,7 +5,7 @@ import pytest
 from edge.cameras import EndOfInput, open_camera
 from edge.cameras.flaws import KINDS
 from edge.cameras.weave import Weave
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
 
 SIZE = (320, 240)

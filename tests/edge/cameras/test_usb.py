@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from edge.cameras import open_camera, usb
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
-from edge.manifest import CameraSettings
+from edge.recipe.manifest import CameraSettings
 
 
 class Device:

@@ -4,15 +4,15 @@ import time
 import numpy as np
 import pytest
 
-from edge.cameras import Frame, open_camera, shots
+from edge.cameras import Frame, open_camera, sampling
 from edge.cameras.settings_file import read_settings
 from edge.cameras.weave import Weave
 from edge.cli import main
-from edge.config_file import parse_config
+from edge.config.reader import parse_config
 from edge.errors import PickglassError
+from edge.gpio.pins import Pins
 from edge.images import list_images, read_frame, write_image
-from edge.line.pins import Pins
-from export.dataset import read_dataset
+from export.data.dataset import read_dataset
 from tests.edge.cameras import fake_picamera2
 
 PI = "[camera]\nsize = [100, 60]\n"
@@ -93,8 +93,8 @@ def test_a_stopped_web_is_not_saved_over_and_over(tmp_path, monkeypatch, capsys)
     for shot, y in enumerate([0, 0, 0, 500, 500, 1000]):
         write_image(tmp_path / "in" / f"{shot}.png", weave.frame(y, shot=shot))
     config = parse_config({"camera": {"kind": "folder", "path": "in"}}, tmp_path)
-    monkeypatch.setattr(shots, "_PAUSE_S", -1)
-    assert [frame.source for frame in shots.shots(open_camera(config.camera), config)] == ["0.png", "3.png", "5.png"]
+    monkeypatch.setattr(sampling, "_PAUSE_S", -1)
+    assert [frame.source for frame in sampling.shots(open_camera(config.camera), config)] == ["0.png", "3.png", "5.png"]
     assert capsys.readouterr().err.count("Waiting for the picture to move") == 1
 
 
@@ -126,9 +126,9 @@ def test_each_part_gives_one_frame_after_its_delay(tmp_path, monkeypatch):
             on_input("trigger", level, start + at)
         return Pins(config)
 
-    monkeypatch.setattr(shots, "Pins", wired)
+    monkeypatch.setattr(sampling, "Pins", wired)
     settings = {"pins": {"driver": "mock"}, "trigger": {"source": "pin", "pin": 4, "delay_ms": 200}}
-    frames = shots.shots(Streaming(), parse_config(settings, tmp_path), 0)
+    frames = sampling.shots(Streaming(), parse_config(settings, tmp_path), 0)
     assert [next(frames).exposed_at - start for _ in range(2)] == pytest.approx([0.205, 1.205], abs=0.0051)
     frames.close()
 
@@ -145,7 +145,7 @@ def test_a_triggered_sensor_is_fired_until_it_answers_or_is_given_up(tmp_path, m
     monkeypatch.setattr(Pins, "set", lambda _, name, level: levels.append(level))
     monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 99))
     settings = {"pins": {"driver": "mock"}, "trigger": {"source": "software"}, "signals": {"camera_trigger": 5}}
-    frames = shots.shots(Sensor(), parse_config(settings, tmp_path), 0)
+    frames = sampling.shots(Sensor(), parse_config(settings, tmp_path), 0)
     next(frames)
     assert levels == [True, False] * 3
     with pytest.raises(PickglassError, match="sends no frames"):

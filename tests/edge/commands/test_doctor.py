@@ -8,9 +8,9 @@ import pytest
 
 from edge.board.checks import system, wiring
 from edge.cli import main
+from edge.gpio.pins import Pins
 from edge.images import write_image
-from edge.line.pins import Pins
-from edge.line.store import RecipeStore
+from edge.recipe.store import RecipeStore
 from tests.boards import SIZE, running, small_recipe, write_unit
 from tests.weaving import good_frames
 

@@ -6,9 +6,9 @@ import pytest
 
 from edge.board import switching
 from edge.cli import main
-from edge.config_file import load_config
+from edge.config.reader import load_config
 from edge.errors import PickglassError
-from edge.line.store import RecipeStore
+from edge.recipe.store import RecipeStore
 from tests.boards import SIZE, running, small_recipe, wait_for, write_unit
 from tests.weaving import write_frames
 

@@ -6,7 +6,7 @@ import random
 from bisect import bisect_left, bisect_right
 from collections import Counter
 
-from edge.verdict import Reason
+from edge.inspection.verdict import Reason
 from tests.edge.line.virtual import GOOD, SIDE, VirtualUnit, faulty
 
 BUDGET_S, PERIOD_S, START_S = 0.05, 0.01, 1.0
@@ -184,7 +184,7 @@ def check_web(seed, seconds):
             assert numbers.setdefault(flaw, finding.number) == finding.number
             assert finding.repeat or not outcome.passed
             bad.append((flaw, flaw + 10))
-    assert len(set(numbers.values())) == len(numbers) == unit.machine.tally.counts.defects
+    assert len(set(numbers.values())) == len(numbers) == unit.machine.counters.counts.defects
 
     last_bad = -math.inf
     for moment, place in zip(times, places, strict=True):

@@ -5,8 +5,8 @@ import math
 import pytest
 
 from edge.errors import PickglassError
+from edge.inspection.verdict import Reason, Verdict
 from edge.line.messages import Place
-from edge.verdict import Reason, Verdict
 from tests.edge.line.virtual import GOOD, VirtualUnit, faulty
 
 BAD = faulty((10, 10, 5, 5))
@@ -60,7 +60,7 @@ def test_each_lane_has_its_own_outcome_and_a_defect_on_the_border_rejects_both()
     unit = replay([faulty((35, 0, 10, 5)), faulty((80, 0, 10, 5), (0, 0, 40, 5))], line={"lanes": 3}, gate=gates)
     assert [outcome.passed for outcome in unit.outcomes] == [False, False, True, False, True, False]
     assert [len(unit.pulses(f"gate {lane}")) for lane in (1, 2, 3)] == [2, 1, 1]
-    assert unit.machine.tally.counts.defects == 3
+    assert unit.machine.counters.counts.defects == 3
 
 
 def test_the_status_keeps_the_last_reject_in_view():

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from edge.verdict import Reason
+from edge.inspection.verdict import Reason
 from tests.edge.line.random_lines import check_parts, check_web
 
 

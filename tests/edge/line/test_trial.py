@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from edge.config import TrialConfig
-from edge.line.logic.trial import Trial
+from edge.config.schema import TrialConfig
+from edge.inspection.verdict import Reason
 from edge.line.messages import Outcome
-from edge.verdict import Reason
+from edge.line.trial import Trial
 from tests.edge.line.virtual import VirtualUnit, faulty
 
 MODE, SCALE = 0.5, 0.06

@@ -1,7 +1,7 @@
 """A web on the virtual clock. A frame shows 120 mm of it."""
 
+from edge.inspection.verdict import Reason, Verdict
 from edge.line.messages import Place
-from edge.verdict import Reason, Verdict
 from tests.edge.line.virtual import GOOD, VirtualUnit, faulty
 
 ENCODER = {"pin_a": 5, "pin_b": 6, "mm_per_count": 1}
@@ -33,7 +33,7 @@ def test_a_defect_in_the_overlap_is_one_defect_and_one_pulse():
 
 def test_a_running_defect_grows_and_holds_the_gate():
     unit = at_set_speed([GOOD, *[faulty((30, 0, 4, 120))] * 3, GOOD])
-    assert unit.reasons.count(Reason.DEFECT) == 3 and unit.machine.tally.counts.defects == 1
+    assert unit.reasons.count(Reason.DEFECT) == 3 and unit.machine.counters.counts.defects == 1
     assert unit.outcomes[3].findings[0].place == Place(40, 30, 320, 4)
     assert unit.pulses("gate 1")[1:] == [(540, 860)]
 
@@ -42,12 +42,12 @@ def test_what_no_frame_covered_is_recorded_and_rejected():
     unit = at_set_speed([GOOD, GOOD, None, GOOD], gate=[{**GATE, "action": "pass"}], signals={"reject": 5})
     assert stretches(unit) == [(-60, 60, None), (60, 160, None), (160, 240, Reason.UNINSPECTED), (240, 360, None)]
     assert unit.pulses("gate 1") == [(440, 660), (740, None)] and len(unit.pulses("reject")) == 1
-    assert round(unit.machine.tally.counts.uninspected_mm) == 80
+    assert round(unit.machine.counters.counts.uninspected_mm) == 80
 
 
 def test_a_gap_between_boards_is_counted_apart_and_fires_nothing():
     unit = at_set_speed([GOOD, Verdict.unjudged(Reason.NO_MATERIAL), GOOD])
-    counts = unit.machine.tally.counts
+    counts = unit.machine.counters.counts
     assert (counts.passed, counts.gaps, counts.rejected, counts.uninspected_mm) == (2, 1, {}, 0)
     assert unit.pulses("gate 1")[1:] == []
 

@@ -6,16 +6,16 @@ import math
 from bisect import bisect_right
 from pathlib import Path
 
-from edge.config_file import parse_config
-from edge.line.logic.machine import Machine
+from edge.config.reader import parse_config
+from edge.inspection.verdict import Defect, Reason, Verdict
+from edge.line.machine import Machine
 from edge.line.messages import FrameRef, Outcome, RecipeInfo
-from edge.line.wire import Product, Shot
-from edge.manifest import Box, View
-from edge.verdict import Defect, Reason, Verdict
+from edge.recipe.manifest import Box, View
+from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
 SIDE = 120  # pixels, and mm too
 GOOD = Verdict(None, 0.5)
-PRODUCT = Product(
+PRODUCT = ProvedRecipe(
     RecipeInfo("test", 1, "0" * 12, 1, 1.0, 1.0),
     View((SIDE, SIDE), False, Box(0, 0, SIDE, SIDE), (SIDE, SIDE)),
     border_px=0,
@@ -56,9 +56,11 @@ class VirtualUnit:
     def frame(self, exposed_at, verdict=GOOD, transit=0.005, work=0.01, **details):
         """`work` is the seconds from arrival to verdict; inf never answers."""
         serial = next(self._order)
-        shot = Shot(FrameRef(0, serial), exposed_at, exposed_at + transit, **{"brightness": 100.0, **details})
+        captured = CapturedFrame(
+            FrameRef(0, serial), exposed_at, exposed_at + transit, **{"brightness": 100.0, **details}
+        )
         self._work[serial] = verdict, work
-        self.at(shot.arrived_at, self.machine.frame, shot)
+        self.at(captured.arrived_at, self.machine.frame, captured)
         return serial
 
     def run(self, until):
@@ -97,9 +99,9 @@ class VirtualUnit:
                 edges.append(self.now)
         while machine.jobs:
             item = machine.jobs.popleft()
-            verdict, work = self._work.pop(item.shot.frame.serial)
+            verdict, work = self._work.pop(item.captured.frame.serial)
             if work < math.inf:
-                self.at(item.shot.arrived_at + work, self._answer, item, verdict)
+                self.at(item.captured.arrived_at + work, self._answer, item, verdict)
         while machine.reports:
             report = machine.reports.popleft()
             (self.outcomes if isinstance(report, Outcome) else self.events).append(report)

@@ -3,7 +3,7 @@ import sys
 
 from msgspec.structs import replace
 
-from edge.config import Config, MetricsConfig, RecordsConfig
+from edge.config.schema import Config, MetricsConfig, RecordsConfig
 from edge.line.messages import Counts, Latency, Problem
 from tests.edge.links.peers import free_port, is_listening, scrape
 from tests.edge.records.feeding import TWILL, FedUnit, config_in, wait_for

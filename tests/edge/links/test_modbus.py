@@ -6,10 +6,10 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from edge.config import ModbusConfig
+from edge.config.schema import ModbusConfig
+from edge.inspection.verdict import Reason
 from edge.line.messages import Counts, LoadRecipe, Reply, Reset, Trigger
 from edge.links import registers
-from edge.verdict import Reason
 from tests.edge.links.peers import HOST, Plc, is_listening
 from tests.edge.records.feeding import TWILL, FedUnit, config_in, finding, wait_for
 

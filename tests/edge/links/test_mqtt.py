@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from edge.config import MqttConfig
+from edge.config.schema import MqttConfig
 from edge.line.messages import Note, Problem
 from edge.links.payloads import topic_level
 from tests.edge.links.peers import HOST, Broker, payloads
@@ -117,7 +117,7 @@ def test_the_will_says_that_a_killed_unit_is_offline(broker, tmp_path):
     heard = broker.subscribe()
     script = f"""
 from pathlib import Path
-from edge.config import MqttConfig
+from edge.config.schema import MqttConfig
 from tests.edge.records.feeding import FedUnit, config_in
 with FedUnit(config_in(Path({str(tmp_path)!r}), mqtt=MqttConfig({HOST!r}, {broker.port}, tls=False))):
     input()

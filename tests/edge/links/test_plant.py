@@ -5,12 +5,12 @@ from contextlib import closing
 import numpy as np
 
 from edge.images import read_frame
-from edge.line.store import RecipeStore
-from edge.recipe import load_recipe
+from edge.recipe.archive import load_recipe
+from edge.recipe.store import RecipeStore
 from edge.records.rolls import Rolls
-from tests.edge.line.live import LiveUnit, make_product, settings_for
 from tests.edge.links.peers import HOST, Broker, Plc, free_port, payloads, scrape
 from tests.edge.records.feeding import wait_for
+from tests.edge.runtime.live import LiveUnit, make_product, settings_for
 
 DONE, REFUSED = 2, 3
 LINE_STOP = 0b1000

@@ -3,9 +3,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.edge.line.conftest import product  # noqa: F401  (a fixture)
-from tests.edge.line.live import settings_for
 from tests.edge.panel.served import ServedUnit
+from tests.edge.runtime.conftest import product  # noqa: F401  (a fixture)
+from tests.edge.runtime.live import settings_for
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import re
 import httpx2
 
 from edge.panel.passwords import set_password
-from tests.edge.line.live import LiveUnit, wait_for
 from tests.edge.links.peers import HOST, free_port, is_listening
+from tests.edge.runtime.live import LiveUnit, wait_for
 
 PASSWORDS = {"engineer": "warp and weft", "operator": "night shift"}
 AWKWARD_NAMES = ("<script>alert(1)</script>", "=1+1", "../x", "\"'><img src=x onerror=alert(1)> é&amp;")

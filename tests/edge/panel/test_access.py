@@ -10,16 +10,16 @@ from starlette.exceptions import HTTPException
 from starlette.testclient import TestClient
 
 from edge import cli
-from edge.config import Config, PanelConfig
+from edge.config.schema import Config, PanelConfig
 from edge.errors import PickglassError
-from edge.line.client import UnitClient
 from edge.panel import logins
 from edge.panel.app import ROUTES, create_app
 from edge.panel.panel import Panel
 from edge.panel.passwords import FILE_NAME, hash_password, matches, read_hashes, set_password
 from edge.panel.process import address
-from tests.edge.line.live import wait_for
+from edge.runtime.client import UnitClient
 from tests.edge.panel.served import PASSWORDS, set_passwords
+from tests.edge.runtime.live import wait_for
 
 EVERY_ROUTE = [(min(route.methods), route.path.replace("{id:int}", "1")) for route in ROUTES]
 OPERATORS_FORMS = {

@@ -8,12 +8,12 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from edge.line.messages import Trigger
-from edge.line.store import RecipeStore
-from edge.manifest import Box
-from edge.recipe import load_recipe
+from edge.recipe.archive import load_recipe
+from edge.recipe.manifest import Box
+from edge.recipe.store import RecipeStore
 from edge.records.history import Filter
-from tests.edge.line.live import BAD_FRAMES, wait_for
 from tests.edge.panel.served import AWKWARD_NAMES, PASSWORDS, set_passwords
+from tests.edge.runtime.live import BAD_FRAMES, wait_for
 
 PHONE = 360
 WEB = {"kind": "web", "speed_mm_s": 1800}

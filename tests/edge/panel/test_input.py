@@ -10,13 +10,13 @@ from dataclasses import replace
 import pytest
 
 from edge import cli
-from edge.line.store import RecipeStore
-from edge.manifest import Box
 from edge.panel.app import ROUTES
-from edge.recipe import MAX_RECIPE_BYTES, load_recipe
+from edge.recipe.archive import MAX_RECIPE_BYTES, load_recipe
+from edge.recipe.manifest import Box
+from edge.recipe.store import RecipeStore
 from edge.records.history import Filter
-from tests.edge.line.live import settings_for, wait_for
 from tests.edge.panel.served import AWKWARD_NAMES, ServedUnit
+from tests.edge.runtime.live import settings_for, wait_for
 
 
 @pytest.fixture(scope="module")

@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.inspection.verdict import Defect, Reason, Verdict
 from edge.line.messages import FrameRef, Latency, Place, Problem, Status
-from edge.panel.aids import measure
+from edge.panel.focus_exposure import measure
 from edge.panel.headline import ADVICE, headline, shown_outcome
+from edge.panel.live_view import Shared
 from edge.panel.pictures import LIVE_PIXELS, jpeg
 from edge.panel.rendering import render_part
 from edge.panel.roll_map import lay_out
-from edge.panel.watch import Shared
-from edge.recipe import load_recipe
+from edge.recipe.archive import load_recipe
 from edge.records.rolls import RollReport
 from edge.records.rows import Flaw, Roll, Stretch, Totals
-from edge.verdict import Defect, Reason, Verdict
 from tests.edge.records.feeding import finding, outcome
 from tests.weaving import good_frames
 

@@ -1,10 +1,10 @@
 import pytest
 
-from edge.records import keeper, process
+from edge.records import database_thread, process
 
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """Shorter waits. Tests that start a process of their own have the real ones."""
-    monkeypatch.setattr(keeper, "COMMIT_S", 0.02)
+    monkeypatch.setattr(database_thread, "COMMIT_S", 0.02)
     monkeypatch.setattr(process, "WATCH_S", 0.02)

@@ -9,9 +9,9 @@ import sys
 import time
 from pathlib import Path
 
+from edge.inspection.verdict import Reason
 from edge.records import recorder
 from edge.records.history import Filter
-from edge.verdict import Reason
 from tests.edge.records.feeding import FedUnit, config_in, wait_for
 
 

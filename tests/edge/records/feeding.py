@@ -6,7 +6,8 @@ import time
 
 import numpy as np
 
-from edge.config import Config, RecordsConfig
+from edge.config.schema import Config, RecordsConfig
+from edge.inspection.verdict import Defect, Reason
 from edge.line.messages import (
     Event,
     Finding,
@@ -22,7 +23,6 @@ from edge.line.messages import (
 )
 from edge.records.history import History
 from edge.records.process import serve
-from edge.verdict import Defect, Reason
 
 TWILL = RecipeInfo("twill", 1, "digest-1", 1, 1.0, 5.0, width_mm=1524.0)
 

@@ -4,11 +4,11 @@ import random
 import time
 from contextlib import closing
 
+from edge.inspection.verdict import Reason
 from edge.line.messages import Event, RecipeInfo
-from edge.records.database import Folder, open_for_recording
+from edge.records.database import HistoryFolder, open_for_recording
 from edge.records.rolls import STARTED
-from edge.records.writer import Item, Writer
-from edge.verdict import Reason
+from edge.records.writer import QueuedReport, Writer
 from tests.edge.records.feeding import finding, outcome
 
 RECIPES = [RecipeInfo(name, 1, f"{name}-1", 1, 1.0, 5.0, 1524.0) for name in ("twill", "denim", "poplin")]
@@ -18,16 +18,18 @@ STEP_MM, PERIOD_S = 40.0, 0.1
 
 def fill(config, outcomes=1_000_000, per_roll=10_000, defect_rate=0.02):
     """The last roll is left open, and ends now. The first has the only "moth" and the only frozen frame."""
-    folder, chance = Folder(config.data), random.Random(1)
+    folder, chance = HistoryFolder(config.data), random.Random(1)
     writer, began = Writer(folder, config.grading), time.time() - outcomes * PERIOD_S
     with closing(open_for_recording(folder)) as db:
         writer.begin(db)
         for roll, first in enumerate(range(0, outcomes, per_roll)):
             start = Event(at=0.0, kind=STARTED, text=f"R-{roll + 1:04}", part=first)
-            items = [Item(start, began + first * PERIOD_S, "run", None)]
+            items = [QueuedReport(start, began + first * PERIOD_S, "run", None)]
             recipe = RECIPES[roll // 5 % len(RECIPES)]
             for index in range(first, min(first + per_roll, outcomes)):
-                items.append(Item(_stretch(index, chance, defect_rate), began + index * PERIOD_S, "run", recipe))
+                items.append(
+                    QueuedReport(_stretch(index, chance, defect_rate), began + index * PERIOD_S, "run", recipe)
+                )
             writer.write(db, items, most_roll_rows=1e9)
 
 

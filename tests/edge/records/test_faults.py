@@ -12,14 +12,14 @@ import pytest
 
 from edge.errors import PickglassError
 from edge.images import read_frame
+from edge.inspection.verdict import Reason
 from edge.records import frames, recorder
-from edge.records.database import Folder
+from edge.records.database import HistoryFolder
 from edge.records.history import History
 from edge.records.marks import Marks
 from edge.records.rolls import Rolls
 from edge.records.rows import Stretch
 from edge.records.schema import VERSION
-from edge.verdict import Reason
 from tests.edge.records.feeding import FedUnit, config_in, picture, wait_for
 from tests.edge.records.filling import fill
 
@@ -61,7 +61,7 @@ def test_a_stalled_disk_holds_up_no_report(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "STALLED_S", 0.2)
     with FedUnit(config_in(tmp_path)) as unit:
         roll = Rolls(unit.config).start(unit.send, "R")
-        with closing(sqlite3.connect(Folder(tmp_path).database)) as hog:
+        with closing(sqlite3.connect(HistoryFolder(tmp_path).database)) as hog:
             hog.execute("BEGIN IMMEDIATE")
             for _ in range(60):
                 unit.tell()
@@ -84,7 +84,7 @@ def test_outcomes_do_not_wait_behind_a_slow_frame(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("damage", [lambda whole: b"rubbish" * 999, lambda whole: whole[:5000]], ids=["all", "cut"])
 def test_a_damaged_database_is_set_aside_and_marks_live_on(tmp_path, damage):
-    config, folder = config_in(tmp_path), Folder(tmp_path)
+    config, folder = config_in(tmp_path), HistoryFolder(tmp_path)
     with FedUnit(config) as unit:
         for _ in range(2):
             unit.tell(Reason.DEFECT, framed=True)
@@ -102,7 +102,7 @@ def test_a_damaged_database_is_set_aside_and_marks_live_on(tmp_path, damage):
 
 
 def test_damage_that_only_a_reader_meets_is_set_aside_too(tmp_path):
-    config, folder = config_in(tmp_path), Folder(tmp_path)
+    config, folder = config_in(tmp_path), HistoryFolder(tmp_path)
     fill(config, 5000, defect_rate=0)
     whole = folder.database.read_bytes()
     middle = len(whole) // 8192 * 4096
@@ -124,13 +124,13 @@ def test_recording_goes_on_when_somebody_removes_the_history(tmp_path):
     with FedUnit(config_in(tmp_path)) as unit:
         unit.tell()
         unit.stored()
-        Folder(tmp_path).root.rename(tmp_path / "moved")
+        HistoryFolder(tmp_path).root.rename(tmp_path / "moved")
         unit.tell(Reason.DEFECT, framed=True)
         assert unit.saved().id == 2
 
 
 def test_a_newer_history_is_refused_and_left_alone(tmp_path):
-    folder = Folder(tmp_path)
+    folder = HistoryFolder(tmp_path)
     with FedUnit(config_in(tmp_path), shape=(999, 999)) as unit:
         unit.tell(Reason.DEFECT, framed=True)
         unit.saved()

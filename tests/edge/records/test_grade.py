@@ -1,6 +1,6 @@
 import pytest
 
-from edge.config import GradingConfig
+from edge.config.schema import GradingConfig
 from edge.line.messages import Place
 from edge.records.grade import grade, points
 from edge.records.rows import Flaw, Roll

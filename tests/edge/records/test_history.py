@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from edge.inspection.verdict import Reason
 from edge.records import schema
-from edge.records.database import Folder, open_for_recording
+from edge.records.database import HistoryFolder, open_for_recording
 from edge.records.history import Filter, History
 from edge.records.schema import set_column
-from edge.records.writer import Item, Writer
-from edge.verdict import Reason
+from edge.records.writer import QueuedReport, Writer
 from tests.edge.records.feeding import TWILL, FedUnit, config_in, finding, outcome, wait_for
 from tests.edge.records.filling import RECIPES, fill
 
@@ -78,7 +78,7 @@ def passes_filter(entry, wanted, saved):
 
 def test_filters_agree_with_a_plain_scan_however_the_clock_jumps(tmp_path, monkeypatch):
     monkeypatch.setattr(schema, "SPAN_SIZE", 17)
-    chance, folder, now = random.Random(5), Folder(tmp_path), 5000.0
+    chance, folder, now = random.Random(5), HistoryFolder(tmp_path), 5000.0
     writer = Writer(folder, config_in(tmp_path).grading)
     with closing(open_for_recording(folder)) as db:
         writer.begin(db)
@@ -89,7 +89,7 @@ def test_filters_agree_with_a_plain_scan_however_the_clock_jumps(tmp_path, monke
                 kinds = chance.choices(["hole", "pinhole", None], k=chance.choice([0, 0, 1, 2]))
                 reason = None if kinds else chance.choice([None, None, Reason.LATE, Reason.NO_MATERIAL])
                 told = outcome(1, reason, findings=tuple(finding(kind=kind) for kind in kinds), end_mm=1.0)
-                items.append(Item(told, now, "run", recipe))
+                items.append(QueuedReport(told, now, "run", recipe))
             writer.write(db, items, 1e9)
         saved = set(chance.sample(range(1, 300), 40))
         with db:

@@ -5,11 +5,11 @@ import pytest
 
 from edge.errors import PickglassError
 from edge.images import read_frame
+from edge.inspection.verdict import Reason
 from edge.line.messages import FrameRef
 from edge.records.history import Filter
 from edge.records.marks import Marks
-from edge.verdict import Reason
-from export.dataset import read_dataset
+from export.data.dataset import read_dataset
 from tests.edge.records.feeding import FedUnit, config_in, picture
 
 

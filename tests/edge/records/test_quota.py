@@ -3,11 +3,11 @@ import pytest
 
 from edge.errors import PickglassError
 from edge.images import read_frame
+from edge.inspection.verdict import Reason
 from edge.records import recorder
 from edge.records.history import Filter
 from edge.records.marks import Marks
 from edge.records.rolls import Rolls
-from edge.verdict import Reason
 from tests.edge.records.feeding import FedUnit, config_in, finding, picture, wait_for
 from tests.edge.records.filling import fill
 

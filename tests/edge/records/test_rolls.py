@@ -4,14 +4,14 @@ import io
 import pytest
 from msgspec.structs import replace
 
-from edge.config import GradingConfig
+from edge.config.schema import GradingConfig
 from edge.errors import PickglassError
+from edge.inspection.verdict import Reason
 from edge.line.messages import Place
 from edge.records.history import Filter
 from edge.records.rolls import RollReport, Rolls
 from edge.records.rows import Flaw, Roll, Stretch
 from edge.records.spreadsheet import outcomes_csv, roll_csv
-from edge.verdict import Reason
 from tests.edge.records.feeding import FedUnit, config_in, finding
 
 

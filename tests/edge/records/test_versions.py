@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from edge.records import database
-from edge.records.database import Folder
+from edge.records.database import HistoryFolder
 from edge.records.marks import Marks
 from edge.records.rolls import Rolls
 from edge.records.rows import Stretch
@@ -16,7 +16,7 @@ STORED = Path(__file__).with_name("version1")
 
 
 def test_version_1_opens_whole_and_takes_later_steps(tmp_path, monkeypatch):
-    config, folder = config_in(tmp_path), Folder(tmp_path)
+    config, folder = config_in(tmp_path), HistoryFolder(tmp_path)
     folder.marked.mkdir(parents=True)
     shutil.copy(STORED / "3.json", folder.marked)
     with closing(sqlite3.connect(folder.database)) as db:

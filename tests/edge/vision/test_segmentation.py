@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.evidence import Spot
-from edge.scene import Scene
+from edge.inspection.anomaly_map import Spot
+from edge.inspection.prepare import PreparedFrame
 from edge.vision.defect_features import FEATURES, describe
 from edge.vision.segmentation import background, geometry, optimal_threshold
 from tests.surfaces import strip
@@ -33,7 +33,7 @@ def test_what_is_not_valid_does_not_reach_the_background():
 
 def test_a_defects_features_are_its_true_measures():
     image = cv2.rectangle(np.full((160, 160), 120, np.uint8), (75, 50), (84, 109), (56,), cv2.FILLED)
-    found = dict(zip(FEATURES, describe(Scene.whole(image), Spot(71, 46, 18, 68, 0)), strict=True))
+    found = dict(zip(FEATURES, describe(PreparedFrame.whole(image), Spot(71, 46, 18, 68, 0)), strict=True))
     assert np.exp([found["area"], found["length"], found["thickness"]]) == pytest.approx([531, 60, 10], rel=0.06)
     assert np.exp(found["contrast"]) == pytest.approx(np.log(2), rel=0.15)
     assert found["polarity"] == 0 and found["uprightness"] > 0.9
@@ -43,7 +43,7 @@ def test_a_defects_features_are_its_true_measures():
 def test_each_gabor_feature_answers_to_its_own_wave(wavelength, angle):
     y, x = np.indices((96, 96))
     wave = np.sin(2 * np.pi * (x * np.cos(np.radians(angle)) + y * np.sin(np.radians(angle))) / wavelength)
-    values = describe(Scene.whole((120 + 30 * wave).astype(np.uint8)), Spot(40, 40, 16, 16, 0))
+    values = describe(PreparedFrame.whole((120 + 30 * wave).astype(np.uint8)), Spot(40, 40, 16, 16, 0))
     gabor = {name: value for name, value in zip(FEATURES, values, strict=True) if name.startswith("Gabor")}
     assert max(gabor, key=gabor.get) == f"Gabor {wavelength} px {angle} degrees"
 
@@ -51,4 +51,4 @@ def test_each_gabor_feature_answers_to_its_own_wave(wavelength, angle):
 @pytest.mark.parametrize("box", [(0, 0, 600, 400), (599.5, 399.5, 0.5, 0.5), (-5, 200, 700, 1), (0, 0, 1, 400)])
 def test_any_box_can_be_described(box):
     for image in (strip(0, (600, 400)), np.zeros((400, 600, 3), np.uint8)):
-        assert np.isfinite(describe(Scene.whole(image), Spot(*box, 0))).all()
+        assert np.isfinite(describe(PreparedFrame.whole(image), Spot(*box, 0))).all()

@@ -3,7 +3,7 @@ import re
 import onnxruntime
 
 from edge.cli import main
-from edge.config_file import load_config
+from edge.config.reader import load_config
 from edge.images import read_frame
 
 

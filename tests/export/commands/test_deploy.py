@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from edge.cli import main
-from edge.line.store import RecipeStore
+from edge.recipe.store import RecipeStore
 from tests.boards import running, small_recipe, wait_for, write_unit
 from tests.cards import needs, new_ssh_key
 

@@ -4,7 +4,7 @@ import onnxruntime
 import pytest
 
 from edge.cli import main
-from export.teaching import Options, teach
+from export.teaching.teach import Options, teach
 from tests.weaving import write_frames
 
 

@@ -12,8 +12,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from edge.cli import main
-from edge.line.store import RecipeStore
 from edge.panel.passwords import matches, read_hashes
+from edge.recipe.store import RecipeStore
 from tests import cards
 from tests.boards import small_recipe
 from tests.cards import control, make_archive, make_base, make_deb, needs, partitions, read_card, tool, write_tree

@@ -1,9 +1,9 @@
 import pytest
 
 from edge.cameras.simulated import SimulatedCamera
+from edge.gpio.pins import Edge
+from edge.inspection.verdict import Defect, Reason
 from edge.line.messages import Finding, Outcome
-from edge.line.pins import Edge
-from edge.verdict import Defect, Reason
 from export.demo import line
 from export.demo.tally import gate_was_on, tally
 

@@ -9,11 +9,11 @@ import pytest
 
 from edge.cli import main
 from edge.images import write_image
-from edge.inspector import Inspector
-from edge.recipe import load_recipe
-from export.dataset import Sample
+from edge.inspection.inspector import Inspector
+from edge.recipe.archive import load_recipe
+from export.data.dataset import Sample
 from export.evaluation.outcomes import judge_all
-from export.teaching import Options, teach
+from export.teaching.teach import Options, teach
 
 SIZE = (128, 96)
 HOSTILE = "<img src=x onerror=alert(1)> [bold]$é$ :smile:"

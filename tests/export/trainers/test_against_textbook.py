@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from edge.detectors import ffn, gabor, projection
-from edge.graph import Graph
 from edge.images import to_grey
-from edge.scene import Scene
-from export.lesson import Example, Lesson
+from edge.inspection.detectors import ffn, gabor, projection
+from edge.inspection.graph import Graph
+from edge.inspection.prepare import PreparedFrame
+from export.data.training_set import Example, TrainingSet
 from export.trainers import ffn as ffn_trainer
 from export.trainers import ffn_fit
 from export.trainers import gabor as gabor_trainer
@@ -20,64 +20,64 @@ from tests.weaving import flawed_frames, good_frames
 
 
 @pytest.fixture(scope="module")
-def lesson():
-    return Lesson([Scene.whole(to_grey(frame)) for frame in good_frames(3)])
+def training_set():
+    return TrainingSet([PreparedFrame.whole(to_grey(frame)) for frame in good_frames(3)])
 
 
 @pytest.fixture(scope="module")
 def flawed():
-    return Scene.whole(to_grey(flawed_frames("hole", 1)[0][0]))
+    return PreparedFrame.whole(to_grey(flawed_frames("hole", 1)[0][0]))
 
 
 @pytest.mark.parametrize("axis", [0, 1])
-def test_projection(lesson, flawed, axis):
-    past, following = projection_trainer.runs(lesson, axis)
+def test_projection(training_set, flawed, axis):
+    past, following = projection_trainer.runs(training_set, axis)
     *weights, bias = np.linalg.lstsq(np.column_stack([past, np.ones(len(past))]), following, rcond=None)[0]
 
-    def expected(scene):
-        return textbook.projection_errors(scene.grey.T if axis else scene.grey, weights, bias)
+    def expected(prepared):
+        return textbook.projection_errors(prepared.grey.T if axis else prepared.grey, weights, bias)
 
-    taught = np.array([expected(scene) for scene in lesson.good])
+    taught = np.array([expected(prepared) for prepared in training_set.good])
     typical = [np.median(taught[:, :5].max(axis=(1, 2)))] * 5 + [np.median(taught[:, 5].max(axis=1))]
-    errors = projection.Detector(projection_trainer.train(lesson)).look(flawed)
+    errors = projection.ProjectionDetector(projection_trainer.train(training_set)).detect(flawed)
     np.testing.assert_allclose((errors.columns, errors.rows)[axis], expected(flawed) / np.c_[typical], atol=0.01)
 
 
-def test_projection_with_a_full_mask_is_projection_without_one(lesson, flawed):
-    detector = projection.Detector(projection_trainer.train(lesson))
-    masked = Scene(flawed.image, np.full_like(flawed.grey, 255), flawed.to_frame)
-    np.testing.assert_allclose(detector.look(masked).rows, detector.look(flawed).rows, atol=1e-3)
+def test_projection_with_a_full_mask_is_projection_without_one(training_set, flawed):
+    detector = projection.ProjectionDetector(projection_trainer.train(training_set))
+    masked = PreparedFrame(flawed.image, np.full_like(flawed.grey, 255), flawed.to_frame)
+    np.testing.assert_allclose(detector.detect(masked).rows, detector.detect(flawed).rows, atol=1e-3)
 
 
-def test_ffn(lesson, flawed):
-    fitted = ffn_trainer.fit(lesson, *ffn_trainer.samples(lesson))
+def test_ffn(training_set, flawed):
+    fitted = ffn_trainer.fit(training_set, *ffn_trainer.samples(training_set))
     assert flawed.grey.size > ffn.BAND_PIXELS
-    outputs, _ = ffn.Detector(fitted.model()).classify(flawed)
+    outputs, _ = ffn.FfnDetector(fitted.model()).classify(flawed)
     np.testing.assert_allclose(outputs, textbook.ffn_outputs(flawed.grey, *vars(fitted).values()), atol=1e-4)
     expected = textbook.ffn_segmentation(flawed.grey, *vars(fitted).values())
     assert expected.sum() > 20
     assert np.count_nonzero((ffn.segment(outputs) > 0) != expected) <= 2
 
 
-def test_ffn_keeps_the_fewest_components_that_hold_98_percent(lesson):
-    windows, targets = ffn_trainer.samples(lesson)
+def test_ffn_keeps_the_fewest_components_that_hold_98_percent(training_set):
+    windows, targets = ffn_trainer.samples(training_set)
     variances = np.linalg.eigvalsh(np.corrcoef(windows.T))[::-1]
-    kept = ffn_trainer.fit(lesson, windows, targets).components.shape[1]
+    kept = ffn_trainer.fit(training_set, windows, targets).components.shape[1]
     assert variances[: kept - 1].sum() < 0.98 * 25 <= variances[:kept].sum()
 
 
-def test_ffn_learns_a_real_defect_that_paint_does_not_show(lesson):
-    def scrambled(scene):
-        image, mask = scene.grey.copy(), np.zeros_like(scene.grey)
+def test_ffn_learns_a_real_defect_that_paint_does_not_show(training_set):
+    def scrambled(prepared):
+        image, mask = prepared.grey.copy(), np.zeros_like(prepared.grey)
         cv2.circle(mask, (150, 100), 20, 255, cv2.FILLED)
         image[mask > 0] = np.random.default_rng(0).permutation(image[mask > 0])
-        return Example(Scene.whole(image), "felted", mask)
+        return Example(PreparedFrame.whole(image), "felted", mask)
 
-    taught, unseen = scrambled(lesson.good[0]), scrambled(lesson.good[2])
+    taught, unseen = scrambled(training_set.good[0]), scrambled(training_set.good[2])
 
     def segmented(faulty):
-        detector = ffn.Detector(ffn_trainer.train(Lesson(lesson.good[:2], faulty)))
-        return np.mean(ffn.segment(detector.classify(unseen.scene)[0])[unseen.mask > 0] > 0)
+        detector = ffn.FfnDetector(ffn_trainer.train(TrainingSet(training_set.good[:2], faulty)))
+        return np.mean(ffn.segment(detector.classify(unseen.prepared)[0])[unseen.mask > 0] > 0)
 
     assert segmented([taught]) > max(0.7, segmented([]) + 0.1)
 
@@ -105,9 +105,9 @@ def test_gabor_features(flawed):
     assert errors.mean(axis=0).max() < 0.2
 
 
-def test_gabor_code_and_neighbours(lesson, flawed):
-    taught, queries = gabor_trainer.patches(lesson), gabor.describe(flawed, Graph(filter_graph()))[0]
+def test_gabor_code_and_neighbours(training_set, flawed):
+    taught, queries = gabor_trainer.patches(training_set), gabor.describe(flawed, Graph(filter_graph()))[0]
     codes, queried = textbook.whitened_components(taught.astype(float), queries, 160, 0.01)
-    ratios = gabor.Detector(gabor_trainer.train(lesson)).ratios(queries)
+    ratios = gabor.GaborDetector(gabor_trainer.train(training_set)).ratios(queries)
     # A near tie for the fourth neighbour may fall either way.
     assert np.quantile(np.abs(ratios / textbook.neighbour_ratios(codes[:2048], queried, 4) - 1), 0.99) < 1e-3

@@ -1,0 +1,1 @@
+"""unit.toml: its shape, and the reader that checks it."""

@@ -1,0 +1,84 @@
+"""Preparation: from a camera frame to the frame that every detector looks at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from edge.errors import PickglassError
+from edge.images import Array, resize, size_of, to_colour, to_grey
+from edge.inspection.material import MaterialFinder
+from edge.inspection.registration import Registration
+from edge.recipe.archive import Model
+from edge.recipe.manifest import View
+
+
+@dataclass(frozen=True)
+class PreparedFrame:
+    """The inspected region at working size, registered if the recipe is for parts.
+
+    `valid` is uint8, 255 where there is something to judge and 0 on belt and ignored areas; None means everywhere.
+    `to_frame` is the 2x3 matrix that takes prepared coordinates to frame coordinates, both measured from the
+    top-left corner of the first pixel.
+    """
+
+    image: Array
+    valid: Array | None
+    to_frame: Array
+
+    @cached_property
+    def grey(self) -> Array:
+        return to_grey(self.image)
+
+    @classmethod
+    def whole(cls, image: Array) -> "PreparedFrame":
+        return cls(image, None, np.eye(2, 3))
+
+    def between_centres(self) -> Array:
+        """`to_frame` as OpenCV's warps want it, from pixel centre to pixel centre."""
+        matrix = self.to_frame.copy()
+        matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
+        return matrix
+
+
+class Preparation:
+    """Crop, scale, register, find the material. Raises CannotJudge when there is nothing to look at."""
+
+    def __init__(self, view: View, registration: Model | None = None, material: Model | None = None) -> None:
+        self._view = view
+        self._registration = Registration(registration) if registration else None
+        self._material = MaterialFinder(material) if material else None
+        region, (width, height) = view.region, view.working_size
+        self._to_frame = np.array([[region.width / width, 0, region.x], [0, region.height / height, region.y]])
+        self._valid: Array | None = None
+        if view.ignore:
+            self._valid = np.full((height, width), 255, np.uint8)
+            for polygon in view.ignore:
+                corners = (np.array(polygon) - self._to_frame[:, 2]) / self._to_frame.diagonal()
+                cv2.fillPoly(self._valid, [corners.round().astype(np.int32)], (0,))
+            if not self._valid.any():
+                raise PickglassError("the ignored areas cover the whole region; ignore less of it")
+
+    def __call__(self, frame: Array) -> PreparedFrame:
+        stretch = np.array(size_of(frame)) / self._view.size
+        return self.align(self.crop(frame), stretch[:, None] * self._to_frame)
+
+    def crop(self, frame: Array) -> Array:
+        """The region at working size, in the recipe's colours."""
+        view, region = self._view, self._view.region
+        image = resize(frame, view.size)[region.y : region.y + region.height, region.x : region.x + region.width]
+        if view.colour:
+            return to_colour(resize(image, view.working_size))
+        return resize(to_grey(image), view.working_size)
+
+    def align(self, image: Array, to_frame: Array | None = None) -> PreparedFrame:
+        """The frame of a cropped image."""
+        to_frame, valid = self._to_frame if to_frame is None else to_frame, self._valid
+        if self._registration:
+            image, to_unregistered = self._registration(image)
+            to_frame = to_frame @ np.vstack([to_unregistered, (0, 0, 1)])
+        if self._material:
+            found = self._material(image)
+            valid = found if valid is None else valid if found is None else cv2.bitwise_and(valid, found)
+        return PreparedFrame(np.ascontiguousarray(image), valid, to_frame)

@@ -1,0 +1,131 @@
+"""What parts and webs share: material waits in order for its verdict, and never past its deadline or its gate."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from dataclasses import dataclass
+
+from edge.config.schema import Config, GateConfig
+from edge.inspection.verdict import Reason, Verdict
+from edge.line.field import FieldOfView
+from edge.line.gates import Gate
+from edge.line.messages import Finding, Outcome
+from edge.line.position import Position
+from edge.runtime.ipc import CapturedFrame, ProvedRecipe
+
+
+@dataclass(slots=True)
+class ActiveRecipe:
+    """A running recipe, and where it looks."""
+
+    product: ProvedRecipe
+    field: FieldOfView
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    """A frame's worth of parts, or a stretch of web. `marks` holds its place on each gate's axis."""
+
+    at: float
+    deadline: float = math.inf
+    marks: tuple[float, ...] = ()
+    stretch: tuple[float, float] | None = None
+    centre_mm: float = 0.0
+    captured: CapturedFrame | None = None
+    recipe: ActiveRecipe | None = None
+    verdict: Verdict | None = None
+    latency_ms: float | None = None
+
+    def settle(self, verdict: Verdict, now: float) -> None:
+        """The first word is the last: a verdict that comes after a rejection for lateness changes nothing."""
+        if self.verdict is None:
+            self.verdict = verdict
+            self.latency_ms = (now - self.captured.arrived_at) * 1e3 if self.captured else None
+
+
+class Flow(ABC):
+    """`is_live` says that material moves whether or not frames come, as it does not in a replay of files."""
+
+    def __init__(self, config: Config, position: Position) -> None:
+        self.config, self.position = config, position
+        self.gates = [self._make_gate(gate) for gate in config.gates]
+        self.pending: deque[Item] = deque()
+        self.recipe: ActiveRecipe | None = None
+        self.is_live = not config.is_replay
+        self.has_ended = False
+        self.exposures: deque[float] = deque()
+        self._period = 1 / config.camera.fps
+        self._outcomes = self._defects = 0
+
+    @abstractmethod
+    def _make_gate(self, config: GateConfig) -> Gate: ...
+
+    @abstractmethod
+    def take(self, captured: CapturedFrame) -> Item | None:
+        """The item that this frame shows, if it shows one that needs inspecting."""
+
+    @abstractmethod
+    def cover_silence(self, now: float, camera_is_up: bool) -> float:
+        """Account for material that goes by with no frame. Returns when to look again."""
+
+    @abstractmethod
+    def conclude(self, item: Item, verdict: Verdict, trial: bool) -> list[Outcome]:
+        """Tell the gates, and give the item's outcomes."""
+
+    @abstractmethod
+    def _seen_until(self, gate: Gate, now: float) -> float:
+        """The mark up to which material has its outcome, or is waiting for it."""
+
+    def go_blind(self, now: float, at_once: bool) -> None:
+        """Hold the gates on reject: from the first material that was not seen, or for all that is on its way."""
+        for gate in self.gates:
+            gate.go_blind(-math.inf if at_once else self._seen_until(gate, now))
+
+    def regain_sight(self, now: float) -> None:
+        first = next((item for item in self.pending if item.verdict is None and item.marks), None)
+        for index, gate in enumerate(self.gates):
+            if first:
+                gate.regain_sight(first.stretch[0] if first.stretch else first.marks[index])
+            else:
+                gate.regain_sight(max(self._seen_until(gate, now), gate.axis.at(now)))
+
+    def last_moment(self, item: Item) -> float:
+        """When an item with no verdict becomes a reject."""
+        return min([item.deadline, *map(Gate.arrival, self.gates, item.marks)])
+
+    def expire(self, now: float) -> float:
+        """Reject what has run out of time. Returns the next moment at which something can."""
+        soonest = math.inf
+        for item in self.pending:
+            if item.verdict is None:
+                if (moment := self.last_moment(item)) <= now:
+                    item.settle(Verdict.unjudged(Reason.LATE if item.captured else Reason.DROPPED), now)
+                else:
+                    soonest = min(soonest, moment)
+        return soonest
+
+    def _gates_for(self, lane: int, kind: str | None) -> list[Gate]:
+        """The gates that throw out this kind in this lane. If none claims it, they all do."""
+        serving = [gate for gate in self.gates if lane in gate.config.lanes or not gate.config.lanes]
+        return [gate for gate in serving if kind in gate.config.kinds or not gate.config.kinds] or serving
+
+    def _outcome(
+        self, item: Item, reason: Reason | None, score: float, findings: list[Finding], trial: bool, lane: int = 1
+    ) -> Outcome:
+        self._outcomes += 1
+        captured, (start_mm, end_mm) = item.captured, item.stretch or (None, None)
+        return Outcome(
+            part=self._outcomes,
+            lane=lane,
+            at=item.at,
+            reason=reason,
+            score=score,
+            findings=tuple(findings),
+            start_mm=start_mm,
+            end_mm=end_mm,
+            latency_ms=item.latency_ms,
+            recipe=item.recipe.product.info.digest if item.recipe else None,
+            frame=captured.frame if captured else None,
+            source=captured.source if captured else None,
+            trial=trial,
+        )

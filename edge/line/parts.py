@@ -1,0 +1,132 @@
+"""Separate parts: one frame for each trigger, or one part in every frame."""
+
+import math
+
+from edge.config.schema import Config, GateConfig
+from edge.inspection.verdict import Reason, Verdict
+from edge.line.flow import Flow, Item
+from edge.line.gates import Gate
+from edge.line.messages import Finding, Outcome
+from edge.line.position import Position
+from edge.runtime.ipc import CapturedFrame
+
+_EARLY_S = 0.002  # a triggered sensor's timestamp and the trigger's may disagree by this much
+_MAX_MISSING = 1000
+
+
+class PartsFlow(Flow):
+    def __init__(self, config: Config, position: Position) -> None:
+        super().__init__(config, position)
+        self._is_free = config.trigger.source == "free"
+        self._early = _EARLY_S if config.camera_is_triggered and not config.camera_is_on_demand else 0.0
+        self._last_exposure: float | None = None
+        self._to_expose: list[Item] = []
+
+    def _make_gate(self, config: GateConfig) -> Gate:
+        if config.delay_mm:
+            return Gate(config, self.position, config.delay_mm)
+        return Gate(config, Position.clock(), (config.delay_ms or 0) / 1e3)
+
+    def trigger(self, at: float) -> int:
+        """Returns the part's number."""
+        exposure = at + self.config.trigger.delay_ms / 1e3
+        number = self._outcomes + len(self.pending) * self.config.line.lanes + 1
+        # The frame may wait for the camera, and then takes up to a period each to expose and to read out.
+        item = Item(exposure, exposure + 3 * self._period + self.config.budget_ms / 1e3)
+        self.pending.append(item)
+        self._to_expose.append(item)
+        return number
+
+    def take(self, captured: CapturedFrame) -> Item | None:
+        return self._next_in_stream(captured) if self._is_free else self._match_trigger(captured)
+
+    def cover_silence(self, now: float, camera_is_up: bool) -> float:
+        if not self._is_free:
+            return self._expose(now)
+        if not camera_is_up:
+            self._last_exposure = None
+        while self._last_exposure is not None and self.is_live:
+            missing = self._part(self._last_exposure + self._period)
+            if (moment := self.last_moment(missing)) > now:
+                return moment
+            self._drop(missing)
+        return math.inf
+
+    def conclude(self, item: Item, verdict: Verdict, trial: bool) -> list[Outcome]:
+        findings = self._findings(item, verdict)
+        outcomes, rejecting = [], set()
+        for lane in range(1, self.config.line.lanes + 1):
+            own = [finding for finding in findings if lane in finding.lanes]
+            counted = [finding.defect for finding in own if not finding.defect.accepted]
+            reason, score = verdict.reason, verdict.score
+            if reason is Reason.DEFECT and any(not finding.defect.accepted for finding in findings):
+                reason, score = (reason, max(defect.score for defect in counted)) if counted else (None, 1.0)
+            if reason is not None:
+                for kind in {defect.kind for defect in counted} or {None}:
+                    rejecting.update(self._gates_for(lane, kind))
+            outcomes.append(self._outcome(item, reason, score, own, trial, lane))
+        for gate, mark in zip(self.gates, item.marks or self._marks(item.at), strict=True):
+            gate.expect_part(mark, gate not in rejecting)
+        return outcomes
+
+    def _seen_until(self, gate: Gate, now: float) -> float:
+        return gate.axis.at(now if self._last_exposure is None else self._last_exposure + self._period)
+
+    def _findings(self, item: Item, verdict: Verdict) -> list[Finding]:
+        findings = []
+        for defect in verdict.defects:
+            assert item.recipe
+            field, has_scale = item.recipe.field, item.recipe.product.mm_per_pixel is not None
+            place = field.place(defect, -field.downstream_mm)
+            self._defects += 1
+            findings.append(Finding(self._defects, defect, field.lanes(place), place if has_scale else None))
+        return findings
+
+    def _marks(self, at: float) -> tuple[float, ...]:
+        return tuple(gate.axis.at(at) for gate in self.gates)
+
+    def _part(self, at: float) -> Item:
+        return Item(at, marks=self._marks(at))
+
+    def _drop(self, item: Item) -> None:
+        item.verdict = Verdict.unjudged(Reason.DROPPED)
+        self.pending.append(item)
+        self._last_exposure = item.at
+
+    def _expose(self, now: float) -> float:
+        """A part's position is known only once its trigger delay has run out."""
+        while self._to_expose and self._to_expose[0].at <= now:
+            item = self._to_expose.pop(0)
+            item.marks = self._marks(item.at)
+            self.exposures.append(item.at)
+        return self._to_expose[0].at if self._to_expose else math.inf
+
+    def _next_in_stream(self, captured: CapturedFrame) -> Item | None:
+        if self.recipe is None:
+            return None
+        if (last := self._last_exposure) is not None:
+            gap = captured.exposed_at - last
+            if gap < self._period / 2 and self._was_given_up(captured):
+                return None
+            missing = int(gap / self._period - 0.75) if self.is_live else captured.dropped
+            for index in range(1, min(missing, _MAX_MISSING) + 1):
+                self._drop(self._part(last + gap * index / (missing + 1)))
+        self._last_exposure = captured.exposed_at
+        self.pending.append(self._part(captured.exposed_at))
+        return self.pending[-1]
+
+    def _was_given_up(self, captured: CapturedFrame) -> bool:
+        """Whether the frame comes after its part has reached a gate, and so has had its outcome."""
+        return self.is_live and self.last_moment(self._part(self._last_exposure or 0)) <= captured.arrived_at
+
+    def _match_trigger(self, captured: CapturedFrame) -> Item | None:
+        """A frame belongs to the last trigger before it, if that was recent. Earlier triggers have lost theirs."""
+        before = [item for item in self.pending if item.at <= captured.exposed_at + self._early]
+        if not before:
+            return None
+        recent = captured.exposed_at - before[-1].at <= 1.25 * self._period
+        match = before[-1] if recent and before[-1].captured is None and before[-1].verdict is None else None
+        for item in before:
+            if item is not match and item.captured is None:
+                item.settle(Verdict.unjudged(Reason.DROPPED), captured.arrived_at)
+        return match

@@ -1,0 +1,1 @@
+"""The recipe: its file, its manifest, and the unit's store of them."""

@@ -1,0 +1,106 @@
+"""The JSON half of a recipe: all that decides a verdict, apart from the graphs."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from edge import MAX_IMAGE_PIXELS
+
+FORMAT = 1
+
+Positive = Annotated[float, Meta(gt=0)]
+Pixels = Annotated[int, Meta(ge=0, le=65_535)]
+Side = Annotated[int, Meta(ge=1, le=65_535)]
+Polygon = Annotated[tuple[tuple[Pixels, Pixels], ...], Meta(min_length=3)]
+
+
+class Record(Struct, frozen=True, forbid_unknown_fields=True):
+    """Base of all that is read from a user's file: frozen, and unknown keys are errors."""
+
+
+class Box(Record, frozen=True):
+    x: Pixels
+    y: Pixels
+    width: Side
+    height: Side
+
+
+class CameraSettings(Record, frozen=True):
+    """What the camera was locked to while the teaching frames were captured."""
+
+    exposure_us: Annotated[int, Meta(gt=0)] | None = None
+    gain: Positive | None = None
+    colour_gains: tuple[Positive, Positive] | None = None
+    lens_position: float | None = None
+
+
+class View(Record, frozen=True):
+    """The frame, the part of it that is inspected, and the size at which detectors see that part."""
+
+    size: tuple[Side, Side]
+    colour: bool
+    region: Box
+    working_size: tuple[Side, Side]
+    ignore: tuple[Polygon, ...] = ()
+
+    def __post_init__(self) -> None:
+        (width, height), region = self.size, self.region
+        if width * height > MAX_IMAGE_PIXELS:
+            raise ValueError(f"the frame is over {MAX_IMAGE_PIXELS // 10**6} megapixels")
+        if region.x + region.width > width or region.y + region.height > height:
+            raise ValueError("the region reaches outside the frame")
+        if self.working_size[0] > region.width or self.working_size[1] > region.height:
+            raise ValueError("the working size is larger than the region")
+
+
+class ImageQuality(Record, frozen=True):
+    """The teaching frames' median grey level, and the sharpness of the softest."""
+
+    brightness: float
+    sharpness: float
+
+
+class Limit(Record, frozen=True):
+    """Puts one detector's raw values on the common scale: `typical` scores 0.5 and `limit` scores 1."""
+
+    detector: str
+    typical: float
+    limit: float
+
+    def __post_init__(self) -> None:
+        if not self.limit > self.typical:
+            raise ValueError("a limit must lie above the typical value")
+
+    def score(self, raw: Any) -> Any:
+        return 0.5 + 0.5 * (raw - self.typical) / (self.limit - self.typical)
+
+    def raw(self, score: float) -> float:
+        return self.typical + (2 * score - 1) * (self.limit - self.typical)
+
+
+class Manifest(Record, frozen=True, kw_only=True):
+    """`models` holds the settings of each detector, and of "material", "registration" and "grader" where used.
+
+    `border_px` is the strip inside the region, in frame pixels, that the recipe cannot see.
+    `sensitivity` multiplies every score. `teaching` and `changes` are lines for people to read.
+    """
+
+    format: Annotated[int, Meta(ge=1)] = FORMAT
+    revision: Annotated[int, Meta(ge=1)] = 1
+    subject: Literal["web", "part"]
+    view: View
+    border_px: Pixels = 0
+    picture: ImageQuality
+    camera: CameraSettings | None = None
+    mm_per_pixel: Positive | None = None
+    detectors: Annotated[tuple[Limit, ...], Meta(min_length=1)]
+    models: dict[str, dict[str, Any]]
+    accept: tuple[str, ...] = ()
+    sensitivity: Positive = 1.0
+    teaching: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for limit in self.detectors:
+            if limit.detector not in self.models:
+                raise ValueError(f"the detector {limit.detector!r} has no model")

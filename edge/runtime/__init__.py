@@ -1,0 +1,1 @@
+"""The processes that carry out the decisions of `edge.line`. docs/architecture.md follows a frame through them."""

@@ -1,0 +1,128 @@
+"""What the unit's own processes say to each other, and the sockets that carry it."""
+
+import hashlib
+import socket
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from edge.config.schema import CameraConfig, Config
+from edge.inspection.verdict import Verdict
+from edge.line.messages import Command, FrameRef, LoadRecipe, Message, RecipeInfo, Reply, Report, RollBack
+from edge.recipe.manifest import CameraSettings, View
+
+MAX_MESSAGE_BYTES = 200_000
+
+
+class Start(Message, frozen=True):
+    """The first word to every process. `ring` is a file descriptor that it inherits."""
+
+    config: Config
+    ring: int
+
+
+class Failed(Message, frozen=True):
+    """The last word of a process that cannot go on."""
+
+    text: str
+
+
+class Open(Message, frozen=True):
+    camera: CameraConfig
+
+
+class Opened(Message, frozen=True):
+    locked: CameraSettings | None
+
+
+class Expose(Message, frozen=True):
+    at: float
+
+
+class CapturedFrame(Message, frozen=True):
+    """A frame has arrived. `frame` is None for a file that could not be read."""
+
+    frame: FrameRef | None
+    exposed_at: float
+    arrived_at: float
+    dropped: int = 0
+    source: str | None = None
+    brightness: float = 0.0
+    frozen: bool = False
+    moved: bool = False
+
+
+class Idle(Message, frozen=True):
+    """A triggered camera has had no trigger, but still answers."""
+
+
+class Ended(Message, frozen=True):
+    """The folder or video has no more frames."""
+
+
+class Prove(Message, frozen=True):
+    """Find a recipe (None: the one to start with), test it against the budget, and leave it in the file `shelf`."""
+
+    wanted: LoadRecipe | RollBack | None
+    recipe_file: int
+
+
+class Join(Message, frozen=True):
+    """Load the recipe that another worker has proved and left in `shelf`."""
+
+    recipe_file: int
+
+
+class ProvedRecipe(Message, frozen=True):
+    """As much of a proved recipe as the controller needs. `unsaved` says why the store could not record it."""
+
+    info: RecipeInfo
+    view: View
+    border_px: int
+    mm_per_pixel: float | None
+    brightness: float
+    camera: CameraSettings | None = None
+    unsaved: str = ""
+
+
+class Loaded(Message, frozen=True):
+    pass
+
+
+class Job(Message, frozen=True):
+    frame: FrameRef
+    deadline: float
+
+
+class Judged(Message, frozen=True):
+    verdict: Verdict
+
+
+_Capture = Open | Opened | Expose | CapturedFrame | Idle | Ended
+_Worker = Prove | Join | ProvedRecipe | Loaded | Job | Judged
+_decoder: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(
+    Start | Failed | _Capture | _Worker | Command | Reply | Report, dec_hook=lambda _, text: Path(text)
+)
+encode = msgspec.msgpack.Encoder(enc_hook=str).encode
+decode = _decoder.decode
+
+
+def new_socket() -> socket.socket:
+    return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+
+
+def address(config: Config) -> str:
+    """An abstract socket needs no disk, leaves nothing behind, and keeps a second unit off the same data folder."""
+    return "\0pickglass-" + hashlib.sha256(bytes(config.data.resolve())).hexdigest()[:16]
+
+
+def receive(link: socket.socket) -> Any:
+    """The next message. Raises EOFError once the other side has gone."""
+    try:
+        content = link.recv(MAX_MESSAGE_BYTES)
+    except ConnectionResetError:  # it left some of our words unread; its own last ones may still be waiting
+        content = link.recv(MAX_MESSAGE_BYTES)
+    if not content:
+        raise EOFError
+    return decode(content)

@@ -1,0 +1,89 @@
+"""A worker process: loads one recipe, and judges frames with it for the rest of its life."""
+
+import gc
+import os
+import socket
+from pathlib import Path
+
+from edge.config.schema import Config
+from edge.errors import PickglassError
+from edge.inspection.inspector import Inspector
+from edge.inspection.verdict import Reason, Verdict
+from edge.line.field import FieldOfView
+from edge.line.messages import LoadRecipe, RecipeInfo, RollBack
+from edge.recipe.archive import MAX_RECIPE_BYTES, Recipe, load_recipe, parse_recipe
+from edge.recipe.store import RecipeStore, Stored
+from edge.runtime import ipc
+from edge.runtime.budget import prove, warm_up
+from edge.runtime.realtime import go_first
+from edge.runtime.ring import read_ring
+
+
+def serve(link: socket.socket, start: ipc.Start) -> None:
+    order: ipc.Prove | ipc.Join = ipc.receive(link)
+    if isinstance(order, ipc.Prove):
+        inspector, product = _prove(order, start.config)
+        link.send(ipc.encode(product))
+    else:
+        inspector = Inspector(parse_recipe(os.pread(order.recipe_file, MAX_RECIPE_BYTES, 0), "in memory"))
+        warm_up(inspector)
+    gc.freeze()
+    go_first()  # only now, so that loading a recipe never slows the workers that inspect
+    link.send(ipc.encode(ipc.Loaded()))
+    while True:
+        job: ipc.Job = ipc.receive(link)
+        if (frame := read_ring(start.ring, job.frame)) is None:
+            verdict = Verdict.unjudged(Reason.DROPPED)
+        else:
+            verdict = inspector.inspect(frame, exact_size=True, deadline=job.deadline)
+        link.send(ipc.encode(ipc.Judged(verdict)))
+
+
+def _prove(order: ipc.Prove, config: Config) -> tuple[Inspector, ipc.ProvedRecipe]:
+    store = RecipeStore(config.data)
+    recipe, stored = _find(order.wanted, config.recipe, store)
+    inspector = Inspector(recipe)
+    measured_ms = prove(recipe, config, inspector)
+    os.pwrite(order.recipe_file, recipe.to_bytes(), 0)
+    name, is_seed, unsaved = stored.name if stored else Path(config.recipe or "").stem, stored is None, ""
+    try:
+        stored = stored or store.add(name, recipe)
+        if is_seed or stored != store.active():
+            store.activate(stored, seed=is_seed)
+    except PickglassError as error:  # a broken disk must not stop inspection
+        unsaved = str(error)
+    manifest = recipe.manifest
+    scale = manifest.mm_per_pixel or config.line.mm_per_pixel
+    width_mm = FieldOfView(config.line, manifest.view, 0, scale).width_mm if scale else None
+    number = stored.number if stored else 0
+    info = RecipeInfo(name, number, recipe.digest, manifest.revision, manifest.sensitivity, measured_ms, width_mm)
+    brightness = manifest.picture.brightness
+    return inspector, ipc.ProvedRecipe(
+        info, manifest.view, manifest.border_px, scale, brightness, manifest.camera, unsaved
+    )
+
+
+def _find(wanted: LoadRecipe | RollBack | None, seed: Path | None, store: RecipeStore) -> tuple[Recipe, Stored | None]:
+    if isinstance(wanted, LoadRecipe):
+        stored: Stored | None = store.find(wanted.name, wanted.number, wanted.digest)
+    elif wanted:
+        stored = store.previous()
+    elif seed:
+        return _seed_or_successor(load_recipe(seed), store)
+    else:
+        stored = store.active()
+    if stored is None:
+        raise PickglassError(
+            "no recipe ran before this one; choose one by name"
+            if wanted
+            else "there is no recipe yet; send one with `pickglass deploy`, or upload one in the panel"
+        )
+    return store.load(stored), stored
+
+
+def _seed_or_successor(seed: Recipe, store: RecipeStore) -> tuple[Recipe, Stored | None]:
+    """A switch made on the unit outlasts a restart, until the recipe named in unit.toml itself changes."""
+    active = store.active() if store.was_seeded_by(seed) else None
+    if active is None:
+        return seed, None
+    return seed if active.digest == seed.digest else store.load(active), active

@@ -1,0 +1,99 @@
+"""The workers of one recipe: hands them frames, and replaces any that hangs or dies."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from edge.line.flow import Item
+from edge.line.machine import Machine
+from edge.line.messages import LoadRecipe, RollBack
+from edge.runtime import ipc
+from edge.runtime.processes import Backoff, Child, Supervisor
+
+_LOADING_S = 100.0
+
+
+class WorkerPool:
+    """The first worker finds the recipe and proves it. `on_refusal` gets the reason if it cannot."""
+
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        machine: Machine,
+        wanted: LoadRecipe | RollBack | None,
+        on_refusal: Callable[[str], None],
+    ) -> None:
+        self.product: ipc.ProvedRecipe | None = None
+        self.idle: list[Child] = []
+        self.has_lost_one = False
+        self.recent_s = 0.0  # what frames really take now, on a board that may be hot or busy
+        self._supervisor, self._machine, self._on_refusal = supervisor, machine, on_refusal
+        self._size = supervisor.config.worker_count
+        self._hung_s = max(1.0, 3 * supervisor.config.budget_ms / 1e3)
+        self._busy: dict[Child, Item] = {}
+        self._due: dict[Child, float] = {}
+        self._backoff = Backoff(10.0)
+        # The recipe is kept in memory, so that a replacement needs no disk to load it from.
+        self._recipe_file = os.memfd_create("pickglass-recipe")
+        self._start_worker(ipc.Prove(wanted, self._recipe_file), time.monotonic())
+
+    @property
+    def loaded(self) -> int:
+        return len(self.idle) + len(self._busy)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.loaded == self._size
+
+    def give(self, item: Item, now: float) -> None:
+        assert item.captured and item.captured.frame
+        worker = self.idle.pop(0)  # in turn, so that a worker that has hung while idle is found out
+        self._busy[worker], self._due[worker] = item, now + self._hung_s
+        worker.send(ipc.Job(item.captured.frame, item.deadline))
+
+    def tend(self, now: float) -> None:
+        for worker in [worker for worker, due in self._due.items() if now > due]:
+            worker.kill()
+            self._lose(worker, "a worker has hung; see the log if it happens again")
+        # One loads at a time, to leave the cores to those that inspect.
+        is_loading = len(self._due) > len(self._busy)
+        if self.product and not is_loading and not self.is_complete and now >= self._backoff.retry_at:
+            self._start_worker(ipc.Join(self._recipe_file), now)
+
+    def close(self) -> None:
+        for worker in (*self.idle, *self._due):
+            worker.kill()
+        self._supervisor.tasks.do(lambda: os.close(self._recipe_file))
+
+    def _start_worker(self, order: ipc.Prove | ipc.Join, now: float) -> None:
+        worker = Child(self._supervisor, "worker", self._heard, self._recipe_file)
+        worker.send(order)
+        self._due[worker] = now + _LOADING_S
+
+    def _lose(self, worker: Child, why: str) -> None:
+        self._due.pop(worker, None)
+        self._busy.pop(worker, None)  # its frame runs into the deadline, and so is rejected as late
+        self.idle = [other for other in self.idle if other is not worker]
+        if self.product is None:
+            self._on_refusal(why)
+            return
+        self.has_lost_one = True
+        self._backoff.failed(time.monotonic())
+        self._machine.counters.counts.restarts += 1
+        self._machine.note("workers", why, "warning")
+
+    def _heard(self, worker: Child, message: Any) -> None:
+        match message:
+            case ipc.Judged(verdict):
+                now, given_at = time.monotonic(), self._due.pop(worker) - self._hung_s
+                self.recent_s += (now - given_at - self.recent_s) / 8
+                self.idle.append(worker)
+                self._machine.judged(self._busy.pop(worker), verdict, now)
+            case ipc.Loaded():
+                del self._due[worker]
+                self.idle.append(worker)
+            case ipc.ProvedRecipe():
+                self.product = message
+            case ipc.Failed(text):
+                self._lose(worker, text)

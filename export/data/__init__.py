@@ -1,0 +1,1 @@
+"""What teaching learns from: folders of frames, their masks, and synthetic defects."""

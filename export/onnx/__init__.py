@@ -1,0 +1,1 @@
+"""Writes ONNX graphs, and converts models that were fitted elsewhere."""

@@ -1,0 +1,1 @@
+"""From a folder of frames to a recipe. `teach.py` runs the steps."""

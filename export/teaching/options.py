@@ -1,0 +1,31 @@
+"""What a user may say about how to teach. Nothing needs saying."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from edge.recipe.archive import Model
+from edge.recipe.manifest import Box, CameraSettings, Polygon
+from export.data.training_set import TrainingSet
+
+
+@dataclass(frozen=True)
+class Options:
+    """With no `detectors`, teaching chooses. `false_reject_rate` is a share of good frames.
+
+    `camera` serves where the folder has no camera.json. `trainers` stands in for the built-in trainer of a detector,
+    or of "grader": models made elsewhere enter here.
+    """
+
+    detectors: Sequence[str] = ()
+    accept: tuple[str, ...] = ()
+    subject: Literal["web", "part"] | None = None
+    region: Box | None = None
+    ignore: tuple[Polygon, ...] = ()
+    mm_per_pixel: float | None = None
+    camera: CameraSettings | None = None
+    false_reject_rate: float = 0.01
+    frames_per_second: float = 30.0
+    budget_ms: float | None = None
+    board: str = "pi5"
+    trainers: Mapping[str, Callable[[TrainingSet], Model]] = field(default_factory=dict)

@@ -1,0 +1,85 @@
+"""From a folder of frames to a recipe: read, plan, and write the plan down."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import onnx  # noqa: F401  (so that a missing export extra is reported before any work)
+from msgspec import structs
+
+from edge.errors import PickglassError
+from edge.inspection.detectors import NAMES, load_detector
+from edge.recipe.archive import Recipe
+from edge.recipe.manifest import Manifest
+from export.data.dataset import Dataset, read_dataset
+from export.teaching.explain import explain
+from export.teaching.loading import choose_view, load_frames
+from export.teaching.options import Options
+from export.teaching.selection import BASE, Plan, make_plan
+from export.trainers import classifier
+
+__all__ = ["Options", "teach", "teach_again"]
+
+
+def teach(folder: Path, options: Options) -> Recipe:
+    data = read_dataset(folder)
+    _check(options, data)
+    view = choose_view(data, options.detectors or BASE, options)
+    return _recipe(make_plan(load_frames(data, view), view, options), data)
+
+
+def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
+    """The next revision of `old`. It keeps the old kinds of defect where the folder teaches none and they still fit."""
+    kinds = read_dataset(folder).kinds
+    new = teach(folder, replace(options, accept=options.accept or tuple(sorted({*old.manifest.accept} & {*kinds}))))
+    manifest, files = (
+        structs.replace(new.manifest, revision=old.manifest.revision, changes=old.manifest.changes),
+        new.files,
+    )
+    if "grader" in old.manifest.models and "grader" not in manifest.models:
+        if manifest.view == structs.replace(old.manifest.view, ignore=manifest.view.ignore):
+            models = manifest.models | {"grader": old.manifest.models["grader"]}
+            manifest = structs.replace(manifest, models=models, accept=old.manifest.accept)
+            files = {**files, **{name: blob for name, blob in old.files.items() if name.startswith("grader/")}}
+        else:
+            lost = "Defects are no longer named or accepted by kind: the view changed, so teach the kinds again."
+            manifest = structs.replace(manifest, teaching=(*manifest.teaching, lost))
+    return Recipe(manifest, files).revised("Taught again")
+
+
+def _check(options: Options, data: Dataset) -> None:
+    for name in options.detectors:
+        if name not in NAMES:
+            raise PickglassError(f"there is no detector called {name!r}; choose from {', '.join(NAMES)}")
+    for kind in options.accept:
+        if kind not in data.kinds:
+            kinds = ", ".join(data.kinds) or "none"
+            raise PickglassError(f"cannot accept {kind!r}: no folder has that name; the kinds taught are: {kinds}")
+    if "frangi" in options.detectors and options.subject == "web":
+        raise PickglassError("`frangi` compares registered parts; leave out --subject web or choose another detector")
+    if not 0 < options.false_reject_rate <= 0.25:
+        raise PickglassError("the false-reject rate must lie above 0 and at most at 25%; give a lower one")
+
+
+def _recipe(plan: Plan, data: Dataset) -> Recipe:
+    prepared_data, options = plan.prepared_data, plan.options
+    detectors = {validation.name: validation.model for validation in plan.validations}
+    models = prepared_data.models | detectors
+    if len(data.kinds) > 1 or options.accept or "grader" in options.trainers:
+        models["grader"] = options.trainers.get("grader", classifier.train)(prepared_data.training_set)
+    # What any one detector sees is seen, but projection finds only bars and lines.
+    borders = {name: load_detector(name, model).border_px for name, model in detectors.items()}
+    border = min([border for name, border in borders.items() if name != "projection"] or borders.values())
+    manifest = Manifest(
+        subject="part" if prepared_data.training_set.registered else "web",
+        view=prepared_data.view,
+        border_px=math.ceil(border * prepared_data.view.region.width / prepared_data.view.working_size[0]),
+        picture=prepared_data.picture,
+        camera=data.camera or options.camera,
+        mm_per_pixel=options.mm_per_pixel,
+        detectors=plan.calibration.limits,
+        models={name: model.settings for name, model in models.items()},
+        accept=options.accept,
+        teaching=explain(plan, data),
+    )
+    return Recipe(manifest, {f"{name}/{file}": blob for name in models for file, blob in models[name].files.items()})

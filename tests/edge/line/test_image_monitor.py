@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from edge.cameras.weave import Weave
+from edge.inspection.verdict import Reason, Verdict
+from edge.runtime.frame_changes import FrameChanges
+from tests.edge.line.virtual import VirtualUnit
+
+FOLDER = {"camera": {"kind": "folder", "path": "frames"}, "signals": {"ready": 5}}
+
+
+def test_slow_drift_warns_first_then_rejects_and_clears_with_the_lamp():
+    unit = VirtualUnit(FOLDER)
+    for number in range(1000):
+        unit.frame(number / 30, brightness=100 - number / 20)
+    unit.frame(1000 / 30, brightness=100)
+    reasons = unit.run(40).reasons
+    first = reasons.index(Reason.LIGHT_DRIFT)
+    assert 600 < first < 750 and set(reasons[first:-1]) == {Reason.LIGHT_DRIFT} and reasons[-1] is None
+    assert [(event.kind, event.level) for event in unit.events][:2] == [("light", "warning"), ("picture", "fault")]
+    assert unit.events[0].part < first - 200 and unit.machine.health.state == "ready"
+
+
+def test_a_black_picture_keeps_its_reason_though_it_never_changes_and_takes_ready_down():
+    unit = VirtualUnit(FOLDER)
+    for number in range(90):
+        unit.frame(number / 30, Verdict.unjudged(Reason.BLACK), frozen=True, brightness=0)
+    assert set(unit.run(4).reasons) == {Reason.BLACK} and unit.pulses("ready") == [(0, 2015)]
+    assert "lens cap" in unit.machine.health.faults["picture"].cure
+
+
+def test_one_changed_pixel_is_not_frozen():
+    changes, frame = FrameChanges(), np.zeros((50, 70, 3), np.uint8)
+    assert [changes.is_frozen(frame), changes.is_frozen(frame)] == [False, True]
+    frame[33, 41, 1] = 1
+    assert not changes.is_frozen(frame)
+
+
+@pytest.mark.parametrize("noise", [0, 3, 7])
+@pytest.mark.parametrize(("step", "moves"), [(0, False), (2, True), (171, True)])
+def test_movement_is_told_from_noise_and_flicker(noise, step, moves):
+    changes, weave, chance = FrameChanges(), Weave((320, 240), 0), np.random.default_rng(0)
+    seen = []
+    for number in range(8):
+        frame = weave.frame(number * step, shot=number) * chance.uniform(0.9, 1.1) + chance.normal(0, noise, (240, 320))
+        seen.append(changes.has_moved(frame.clip(0, 255).astype(np.uint8)))
+    assert seen[1:] == [moves] * 7

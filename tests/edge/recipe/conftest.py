@@ -1,0 +1,1 @@
+from tests.edge.runtime.conftest import product  # noqa: F401

@@ -1,0 +1,56 @@
+import pytest
+
+from edge.errors import PickglassError
+from edge.recipe.archive import load_recipe
+from edge.recipe.store import RecipeStore
+
+
+@pytest.fixture
+def store(tmp_path):
+    return RecipeStore(tmp_path / "data")
+
+
+@pytest.fixture
+def recipes(product):
+    first = load_recipe(product / "cloth.recipe")
+    return first, first.revised("keener", sensitivity=2), first.revised("milder", sensitivity=0.2)
+
+
+def test_a_new_revision_does_not_go_live_by_name_or_number_until_it_has_run(store, recipes):
+    assert store.active() is None and store.all() == []
+    old = store.add("twill", recipes[0])
+    store.activate(old)
+    new = store.add("twill", recipes[1])
+    assert store.find(name="twill") == store.find(number=1) == store.active() == old
+    store.activate(store.find(digest=new.digest))
+    assert (store.find(number=1), store.previous()) == (new, old)
+    assert store.load(new).digest == recipes[1].digest
+
+
+def test_names_are_text_and_keep_their_numbers(store, recipes, tmp_path):
+    stored = [store.add(name, recipe) for name, recipe in zip(("../x", "<b>é", "../x"), recipes, strict=True)]
+    assert [entry.number for entry in stored] == [1, 2, 1]
+    assert {path.parent for path in tmp_path.rglob("*.recipe")} == {tmp_path / "data/recipes"}
+    assert store.add("<b>é", recipes[1]) == stored[1] and len(store.all()) == 3
+    with pytest.raises(PickglassError, match="printable"):
+        store.add("two\nlines", recipes[0])
+
+
+def test_removal_spares_the_running_recipe_and_shared_content(store, recipes):
+    kept, _, gone = store.add("a", recipes[0]), store.add("b", recipes[0]), store.add("b", recipes[1])
+    store.activate(kept)
+    with pytest.raises(PickglassError, match="is running"):
+        store.remove("a")
+    store.remove("b")
+    assert store.all() == [kept] and store.path(kept).exists() and not store.path(gone).exists()
+    with pytest.raises(PickglassError, match="no recipe 'b'"):
+        store.find(name="b")
+
+
+@pytest.mark.parametrize(("content", "words"), [("{", "cannot read"), ('{"format": 2}', "upgrade pickglass")])
+def test_an_index_that_cannot_be_read_is_never_overwritten(store, recipes, content, words):
+    index = store.path(store.add("a", recipes[0])).with_name("index.json")
+    index.write_text(content)
+    with pytest.raises(PickglassError, match=words):
+        store.add("b", recipes[1])
+    assert index.read_text() == content
