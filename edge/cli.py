@@ -21,7 +21,7 @@ _EXPORT_EXTRA = ("matplotlib", "onnx", "packaging", "scipy", "skl2onnx", "sklear
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise PickglassError(f"{message}; see `{self.prog} --help`")
+        raise PickglassError(f"{message}", f"see `{self.prog} --help`")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -41,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if str(error.name).split(".")[0] not in _EXPORT_EXTRA:
             raise
         cure = "in the pickglass source folder, run: pip install '.[export]'"
-        report(PickglassError(f"`{words[0]}` needs the export extra ({error.name} is missing); {cure}"))
+        report(PickglassError(f"`{words[0]}` needs the export extra ({error.name} is missing)", f"{cure}"))
         return 2
     except KeyboardInterrupt:
         return 130
@@ -50,10 +50,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except OSError as error:
         subject = f"cannot use {error.filename}: " if error.filename else ""
-        report(PickglassError(f"{subject}{error.strerror or error}; check paths, permissions and free space"))
+        report(PickglassError(f"{subject}{error.strerror or error}", "check paths, permissions and free space"))
         return 2
     except MemoryError:
-        report(PickglassError("there is not enough memory; close other programs or use smaller frames"))
+        report(PickglassError("there is not enough memory", "close other programs or use smaller frames"))
         return 2
 
 

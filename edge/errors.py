@@ -2,4 +2,11 @@
 
 
 class PickglassError(Exception):
-    """Something that the user can put right. The message is one line that names the cause and the cure."""
+    """Something that the user can put right. As text it is one line: the cause, then the cure."""
+
+    def __init__(self, cause: str, cure: str = "") -> None:
+        super().__init__(cause, cure)
+        self.cause, self.cure = cause, cure
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.cure}" if self.cure else self.cause

@@ -50,12 +50,12 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise PickglassError(f"cannot write {path}: {error.strerror}; check the folder and its free space") from error
+        raise PickglassError(f"cannot write {path}: {error.strerror}", "check the folder and its free space") from error
 
 
 def _check_replaceable(path: Path) -> None:
     if path.exists() and not path.is_file():
-        raise PickglassError(f"cannot write {path}: it is a folder or a device; give the name of a file")
+        raise PickglassError(f"cannot write {path}: it is a folder or a device", "give the name of a file")
 
 
 def _scratch(path: Path) -> Path:

@@ -51,7 +51,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         return [entry for entry in os.scandir(folder) if not entry.name.startswith(_CLUTTER)]
     except OSError as error:
-        raise PickglassError(f"cannot read {folder}: {error.strerror}; check the path and its permissions") from error
+        raise PickglassError(f"cannot read {folder}: {error.strerror}", "check the path and its permissions") from error
 
 
 def decode_image(path: Path) -> Array:
@@ -61,16 +61,16 @@ def decode_image(path: Path) -> Array:
         pixels = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except OSError as error:
         cause = error.strerror or "it is not a file"
-        raise PickglassError(f"cannot read {path}: {cause}; check the path and its permissions") from error
+        raise PickglassError(f"cannot read {path}: {cause}", "check the path and its permissions") from error
     except cv2.error:
         pixels = None
     if pixels is None:
         raise PickglassError(
-            f"cannot read {path}: it is damaged, not an image, or over {MAX_IMAGE_PIXELS // 10**6} megapixels; "
-            "replace or remove it"
+            f"cannot read {path}: it is damaged, not an image, or over {MAX_IMAGE_PIXELS // 10**6} megapixels",
+            "replace or remove it",
         )
     if pixels.dtype not in (np.uint8, np.uint16):
-        raise PickglassError(f"cannot read {path}: its pixels are {pixels.dtype}; save it with 8 or 16 bits")
+        raise PickglassError(f"cannot read {path}: its pixels are {pixels.dtype}", "save it with 8 or 16 bits")
     return pixels
 
 

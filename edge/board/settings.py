@@ -34,18 +34,18 @@ def settings_files(path: Path) -> dict[Path, bytes]:
     files = {CONFIG: path.read_bytes()}
     config = parse_config(tomllib.loads(files[CONFIG].decode("utf-8-sig")), CONFIG.parent)  # as the board will
     if config.data not in (DATA, CONFIG.parent / Config().data):
-        raise PickglassError(f'{path}: the service can write only in {DATA}; set data = "{DATA}"')
+        raise PickglassError(f"{path}: the service can write only in {DATA}", f'set data = "{DATA}"')
     if config.pins.trace and not config.pins.trace.is_relative_to(DATA):
-        raise PickglassError(f"{path}: the service can write only in {DATA}; remove pins.trace, or put it there")
+        raise PickglassError(f"{path}: the service can write only in {DATA}", "remove pins.trace, or put it there")
     mqtt = (config.mqtt.ca_file, config.mqtt.cert_file, config.mqtt.key_file) if config.mqtt else ()
     for named in filter(None, (config.recipe, config.camera.path, *mqtt)):
         cure = f"put it beside {path.name}, and name it by a relative path"
         if ".." in named.parts or not any(map(named.is_relative_to, _SEEN_BY_SERVICE)):
-            raise PickglassError(f"{path}: the service could not reach {named.name}; {cure}")
+            raise PickglassError(f"{path}: the service could not reach {named.name}", cure)
         if named.is_relative_to(CONFIG.parent):
             source = path.parent / named.relative_to(CONFIG.parent)
             if not source.exists():
-                raise PickglassError(f"{path} names {source}, which is missing; {cure}")
+                raise PickglassError(f"{path} names {source}, which is missing", cure)
             for file in filter(Path.is_file, [source, *source.rglob("*")]):
                 files[named / file.relative_to(source)] = file.read_bytes()
     return files

@@ -6,6 +6,7 @@ from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.inspection.verdict import Reason
 from edge.line.messages import Command, LoadRecipe, RollBack, Status
+from edge.line.problems import ProblemKind
 from edge.recipe.archive import Recipe
 from edge.recipe.store import RecipeStore, Stored
 from edge.runtime.budget import prove
@@ -38,7 +39,7 @@ def go_live(name: str, recipe: Recipe, config: Config) -> str:
 def roll_back(config: Config) -> str:
     previous = RecipeStore(config.data).previous()
     if previous is None:
-        raise PickglassError("no other recipe has run on this unit; deploy the one that you want")
+        raise PickglassError("no other recipe has run on this unit", "deploy the one that you want")
     _switch(config, previous, RollBack())
     return _describe(previous, config)
 
@@ -46,8 +47,8 @@ def roll_back(config: Config) -> str:
 def _switch(config: Config, stored: Stored, command: Command) -> None:
     if running_status(config) is None:
         RecipeStore(config.data).activate(stored)
-    elif not (reply := UnitClient(config).send(command)).ok:
-        raise PickglassError(reply.text)
+    else:
+        UnitClient(config).send(command).check()
 
 
 def _lasting_fault(config: Config, digest: str) -> str | None:
@@ -69,7 +70,9 @@ def _fault(status: Status | None) -> str | None:
     """Faults of the picture do not count: the last product may still be in view."""
     if status is None or status.state == "starting":
         return "it does not start"
-    return next((fault.cause for fault in status.faults if fault.kind in ("camera", "workers")), None)
+    return next(
+        (fault.cause for fault in status.faults if fault.kind in (ProblemKind.CAMERA, ProblemKind.WORKERS)), None
+    )
 
 
 def _describe(stored: Stored, config: Config) -> str:

@@ -50,7 +50,7 @@ def wait_until(moment: float, timeout: float) -> bool:
 def check_frame_rate(fps: float, wanted: float) -> None:
     """Drivers give what they can without a word, and the unit has planned on what it asked for."""
     if fps < 0.95 * wanted:
-        raise PickglassError(f"the camera gives only {fps:.1f} frames a second at this size; lower camera.fps")
+        raise PickglassError(f"the camera gives only {fps:.1f} frames a second at this size", "lower camera.fps")
 
 
 def frames_missed(previous: float | None, now: float, period: float) -> int:

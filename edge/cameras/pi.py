@@ -47,7 +47,8 @@ class PiCamera:
             if not isinstance(error, RuntimeError | IndexError | OSError):
                 raise
             raise PickglassError(
-                f"cannot open Pi camera {config.device} ({error}); check its cable, and stop any unit that is using it"
+                f"cannot open Pi camera {config.device} ({error})",
+                "check its cable, and stop any unit that is using it",
             ) from error
 
     def read(self, timeout: float) -> Frame | None:
@@ -82,7 +83,8 @@ class PiCamera:
         if (got["format"], tuple(got["size"])) != (wanted["format"], self._size):
             raise PickglassError(
                 f"the camera offers {got['size'][0]}x{got['size'][1]} {got['format']} in place of "
-                f"{self._size[0]}x{self._size[1]} {wanted['format']}; capture and teach with what it offers"
+                f"{self._size[0]}x{self._size[1]} {wanted['format']}",
+                "capture and teach with what it offers",
             )
         self._set(pi_controls.at_start(self.locked, config.fps, self._triggered))
         camera.start()
@@ -107,7 +109,9 @@ class PiCamera:
 
     def _check(self, metadata: Metadata) -> None:
         if problem := pi_controls.strayed(self.locked, metadata):
-            raise PickglassError(f"the camera {problem}; lower camera.fps, or capture and teach with what it can hold")
+            raise PickglassError(
+                f"the camera {problem}", "lower camera.fps, or capture and teach with what it can hold"
+            )
         if "FrameDuration" in metadata and not self._triggered:
             check_frame_rate(1e6 / metadata["FrameDuration"], self._config.fps)
 
@@ -118,7 +122,9 @@ class PiCamera:
     def _metadata(self) -> Metadata:
         taken = self._take(_START_S + self._config.timeout_ms / 1e3)
         if taken is None:
-            raise PickglassError("the camera sends no frames; check its cable, and that it is not set to be triggered")
+            raise PickglassError(
+                "the camera sends no frames", "check its cable, and that it is not set to be triggered"
+            )
         return taken[1]
 
     def _take(self, timeout: float) -> tuple[Array, Metadata] | None:
@@ -137,7 +143,7 @@ class PiCamera:
             try:
                 request.release()
             except RuntimeError as error:
-                raise PickglassError(f"the camera is lost ({error}); check its cable") from error
+                raise PickglassError(f"the camera is lost ({error})", "check its cable") from error
 
 
 def _import_picamera2(triggered: bool) -> Any:
@@ -146,8 +152,9 @@ def _import_picamera2(triggered: bool) -> Any:
         import picamera2
     except ImportError as error:
         raise PickglassError(
-            f"picamera2 will not load ({error}); install python3-picamera2 with apt and use a venv made with "
-            "--system-site-packages, or choose another camera.kind"
+            f"picamera2 will not load ({error})",
+            "install python3-picamera2 with apt and use a venv made with "
+            "--system-site-packages, or choose another camera.kind",
         ) from error
     if triggered:  # libcamera would take a one-second pause of the line for a dead sensor
         target = "pisp" if picamera2.get_platform() == picamera2.Platform.PISP else "bcm2835"

@@ -35,7 +35,9 @@ def has_gaps(settings: CameraSettings, controls: Container[str]) -> bool:
 def without_settling(given: CameraSettings) -> CameraSettings:
     """A triggered sensor has no spare frames to settle on, so what is not given gets a fixed value."""
     if given.exposure_us is None:
-        raise PickglassError("a triggered camera needs its exposure; set camera.lock.exposure_us to the pulse's width")
+        raise PickglassError(
+            "a triggered camera needs its exposure", "set camera.lock.exposure_us to the pulse's width"
+        )
     return CameraSettings(
         given.exposure_us, given.gain or 1.0, given.colour_gains or (2.0, 2.0), given.lens_position or 0.0
     )

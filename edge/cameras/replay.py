@@ -21,7 +21,7 @@ class Replay:
 
     def __init__(self, pictures: Callable[[Path], Pictures], config: CameraConfig, triggered: bool) -> None:
         if config.path is None or not config.path.exists():
-            raise PickglassError(f"the camera's {config.kind} {config.path} does not exist; correct camera.path")
+            raise PickglassError(f"the camera's {config.kind} {config.path} does not exist", "correct camera.path")
         self._pictures = _rounds(pictures, config.path, config.loop)
         self._next: tuple[Array | None, str] | None = next(self._pictures)
         self._period = 0 if triggered else 1 / config.fps
@@ -49,7 +49,7 @@ def folder_pictures(folder: Path) -> Pictures:
     """In the order that `inspect` takes them, named from the folder down."""
     paths = list_images(folder, deep=True)
     if not paths:
-        raise PickglassError(f"{folder} holds no images; set camera.path to a folder of frames")
+        raise PickglassError(f"{folder} holds no images", "set camera.path to a folder of frames")
     for path in paths:
         try:
             pixels = read_frame(path)
@@ -64,7 +64,7 @@ def video_pictures(path: Path) -> Pictures:
         for number in itertools.count():
             found, pixels = video.read()
             if not found and not number:
-                raise PickglassError(f"cannot play {path}: it is damaged or not a video; correct camera.path")
+                raise PickglassError(f"cannot play {path}: it is damaged or not a video", "correct camera.path")
             if not found:
                 return
             yield pixels, str(number)

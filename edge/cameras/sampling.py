@@ -72,7 +72,7 @@ def _frames_at(moments: Iterator[float], camera: Camera, config: Config, pins: P
                 break
         misses = 0 if frame else misses + 1
         if misses > _MISSES_ALLOWED:
-            raise PickglassError("the camera sends no frames; check its cable and the wiring of its trigger")
+            raise PickglassError("the camera sends no frames", "check its cable and the wiring of its trigger")
 
 
 def _fire(pins: Pins, moment: float, width_s: float) -> None:

@@ -15,7 +15,7 @@ def read_settings(path: Path) -> CameraSettings:
     try:
         return msgspec.json.decode(path.read_text("utf-8-sig"), type=CameraSettings)
     except (msgspec.MsgspecError, ValueError, OSError) as error:
-        raise PickglassError(f"cannot read {path} ({error}); capture again or remove it") from error
+        raise PickglassError(f"cannot read {path} ({error})", "capture again or remove it") from error
 
 
 def write_settings(path: Path, settings: CameraSettings) -> None:

@@ -39,10 +39,12 @@ class SimulatedCamera:
             self._web = web = msgspec.convert(config.scene, SimulatedWeb)
         except msgspec.ValidationError as error:
             keys = ", ".join(SimulatedWeb.__struct_fields__)
-            raise PickglassError(f"[camera.scene] is wrong ({error}); it takes {keys}") from error
+            raise PickglassError(f"[camera.scene] is wrong ({error})", f"it takes {keys}") from error
         size = config.size or (640, 480)
         if any(side not in _SIDES_PX for side in size):
-            raise PickglassError(f"a simulated frame's sides are {_SIDES_PX[0]} to {_SIDES_PX[-1]}; change camera.size")
+            raise PickglassError(
+                f"a simulated frame's sides are {_SIDES_PX[0]} to {_SIDES_PX[-1]}", "change camera.size"
+            )
         self._weave = Weave(size, web.seed, web.flaw_every_px)
         self._step = (0.75 * size[1] if web.step_px is None else web.step_px) * (1 if web.travel == "up" else -1)
         self._config, self._triggered = config, triggered
@@ -66,7 +68,7 @@ class SimulatedCamera:
         pass
 
     def picture(self, number: int) -> Array:
-        pixels = self._weave.frame(self._top(number), shot=number)
+        pixels = self._weave.frame(self._top(number), exposure=number)
         return to_colour(pixels) if self._config.colour else pixels
 
     def flaws(self, number: int) -> dict[PlantedFlaw, PlantedFlaw]:

@@ -67,14 +67,14 @@ class UsbCamera:
     def _configure(self) -> None:
         device, size = self._device, self._config.size
         if not device.isOpened():
-            raise PickglassError(f"cannot open camera {self._name}; plug it in, and stop any unit that is using it")
+            raise PickglassError(f"cannot open camera {self._name}", "plug it in, and stop any unit that is using it")
         sides = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
         for side, pixels in zip(sides, size or (), strict=False):
             device.set(side, pixels)
         width, height = (round(device.get(side)) for side in sides)
         if size and (width, height) != size:
             raise PickglassError(
-                f"camera {self._name} gives {width}x{height}, not {size[0]}x{size[1]}; capture and teach at that size"
+                f"camera {self._name} gives {width}x{height}, not {size[0]}x{size[1]}", "capture and teach at that size"
             )
 
     def _frame_rate(self) -> float:
@@ -104,7 +104,7 @@ class UsbCamera:
                 held[field] = wanted = round(own) * unit if wanted is None else wanted
                 device.set(control, round(wanted / unit))
                 if abs(device.get(control) * unit - wanted) > unit + _TOLERANCE * wanted:
-                    raise PickglassError(f"camera {self._name} will not hold {field} {wanted}; choose another value")
+                    raise PickglassError(f"camera {self._name} will not hold {field} {wanted}", "choose another value")
         for _ in range(0 if self._triggered else _QUEUED_FRAMES):
             self._grab()
         return CameraSettings(
@@ -117,7 +117,7 @@ class UsbCamera:
 
     def _grab(self) -> None:
         if not self._device.grab():
-            raise PickglassError(f"camera {self._name} has stopped sending frames; check its cable and power")
+            raise PickglassError(f"camera {self._name} has stopped sending frames", "check its cable and power")
 
     def _keep_reading(self) -> None:
         try:

@@ -51,10 +51,10 @@ class Weave:
         planted = (self._planted(number, every) for number in range(start // every - 1, end // every + 1))
         return [flaw for flaw in planted if flaw.y < end and flaw.y + flaw.height > start]
 
-    def frame(self, y: int, flaws: Sequence[PlantedFlaw] | None = None, shot: int = 0) -> Array:
+    def frame(self, y: int, flaws: Sequence[PlantedFlaw] | None = None, exposure: int = 0) -> Array:
         """The grey frame whose top row is the web's row `y`.
 
-        `flaws` stands in for the planted ones. Each `shot` of one place has its own sensor noise.
+        `flaws` stands in for the planted ones. Each `exposure` of one place has its own sensor noise.
         """
         width, height = self.size
         top = y - _DRIFT_PX
@@ -66,7 +66,7 @@ class Weave:
         for flaw in self.flaws(top, top + len(rows)) if flaws is None else flaws:
             draw_flaw(flaw, cloth, warp, top)
         lit = cv2.multiply(cv2.GaussianBlur(self._drifted(cloth, y), (3, 3), 0.6), self._light, scale=1 / 255)
-        start = hash((self._seed, y, shot)) % lit.size
+        start = hash((self._seed, y, exposure)) % lit.size
         return cv2.add(lit, self._grain[start : start + lit.size].reshape(height, width), dtype=cv2.CV_8U)
 
     def mask(self, y: int, flaws: Sequence[PlantedFlaw] | None = None) -> Array:

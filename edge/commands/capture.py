@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> int:
     if not (1 <= options.count <= MAX_COUNT and 0 <= (options.every_ms or 0) <= 3_600_000):
-        raise PickglassError(f"--count runs from 1 to {MAX_COUNT} and --every-ms from 0 to an hour; change one")
+        raise PickglassError(f"--count runs from 1 to {MAX_COUNT} and --every-ms from 0 to an hour", "change one")
     config = load_config(options.config) if options.config else Config()
     folder = options.folder
     earlier = list_images(folder)
@@ -46,11 +46,11 @@ def main(options: Namespace) -> int:
             write_settings(folder / CAMERA_FILE, camera.locked)
         for number, frame in zip(track(range(first, first + options.count), "Capturing"), frames, strict=False):
             if frame.pixels is None:
-                raise PickglassError(f"cannot read {frame.source or 'a frame'} from the camera; check the source")
+                raise PickglassError(f"cannot read {frame.source or 'a frame'} from the camera", "check the source")
             if size and not is_near_size(size_of(frame.pixels), size):
                 raise PickglassError(
-                    f"{folder} holds {size[0]}x{size[1]} frames, but the camera's differ; "
-                    "set camera.size or capture into a new folder"
+                    f"{folder} holds {size[0]}x{size[1]} frames, but the camera's differ",
+                    "set camera.size or capture into a new folder",
                 )
             write_image(folder / f"frame-{number:05}.png", frame.pixels)
             saved += 1
@@ -70,8 +70,8 @@ def _as_before(camera: CameraConfig, folder: Path) -> CameraConfig:
     for name, value in _given(camera.lock).items():
         if getattr(before, name) not in (value, None):
             raise PickglassError(
-                f"camera.lock.{name} is {value}, but {file} has {getattr(before, name)}; "
-                "capture into a new set of folders, or put the setting back"
+                f"camera.lock.{name} is {value}, but {file} has {getattr(before, name)}",
+                "capture into a new set of folders, or put the setting back",
             )
     print(f"Using the camera settings in {file}")
     return msgspec.structs.replace(camera, lock=before)

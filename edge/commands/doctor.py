@@ -38,20 +38,18 @@ def configure(parser: ArgumentParser) -> None:
 def main(options: Namespace) -> int:
     installation = Installation(load_config(options.config))
     if options.pulse_outputs and installation.status:
-        raise PickglassError("the running unit holds the outputs; stop it with `sudo systemctl stop pickglass`")
+        raise PickglassError("the running unit holds the outputs", "stop it with `sudo systemctl stop pickglass`")
     failed = set()
     with _in_scratch_folder():
         for topic, check in CHECKS.items():
             for result in _results(check, installation):
-                cause, _, cure = result.text.partition("; ")
-                print(
-                    f"{result.level:<5} {topic:<9} {cause}" + (f"\n{'':<15} Cure: {cure}" if cure else ""), flush=True
-                )
+                cure = f"\n{'':<15} Cure: {result.cure}" if result.cure else ""
+                print(f"{result.level:<5} {topic:<9} {result.text}{cure}", flush=True)
                 failed |= {topic} if result.level == "FAIL" else set()
         if options.pulse_outputs:
             wiring.pulse_outputs(installation.config)
     if failed:
-        raise PickglassError(f"these checks failed: {', '.join(sorted(failed))}; apply the cures above")
+        raise PickglassError(f"these checks failed: {', '.join(sorted(failed))}", "apply the cures above")
     return 0
 
 
@@ -59,9 +57,9 @@ def _results(check: Check, installation: Installation) -> Iterator[CheckResult]:
     try:
         yield from check(installation)
     except PickglassError as error:
-        yield CheckResult("FAIL", str(error))
+        yield CheckResult("FAIL", error.cause, error.cure)
     except OSError as error:
-        yield CheckResult("FAIL", f"cannot read {error.filename}: {error.strerror}; run doctor as the unit's user")
+        yield CheckResult("FAIL", f"cannot read {error.filename}: {error.strerror}", "run doctor as the unit's user")
 
 
 @contextmanager

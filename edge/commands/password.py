@@ -34,5 +34,5 @@ def _ask(role: str) -> str:
         return sys.stdin.readline()
     password = getpass(f"New password for the {role}: ")
     if getpass("Once more: ") != password:
-        raise PickglassError("the two passwords differ; run the command again")
+        raise PickglassError("the two passwords differ", "run the command again")
     return password

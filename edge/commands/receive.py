@@ -36,7 +36,7 @@ def main(options: Namespace) -> int:
         return 0
     content = sys.stdin.buffer.read(MAX_RECIPE_BYTES + 1)
     if hashlib.sha256(content).hexdigest() != options.sha256:
-        raise PickglassError("the recipe did not arrive whole, and nothing has changed; deploy it again")
+        raise PickglassError("the recipe did not arrive whole, and nothing has changed", "deploy it again")
     print(go_live(options.name, parse_recipe(content, options.name), config))
     return 0
 
@@ -52,6 +52,6 @@ def _take_folder(path: Path, config: Config) -> int:
             print(go_live(file.stem, load_recipe(file), config))
             folder.note_taken(file)
         except PickglassError as error:
-            report(PickglassError(f"{file.name}: {error}"))
+            report(PickglassError(f"{file.name}: {error.cause}", error.cure))
             status = 2
     return status

@@ -15,8 +15,8 @@ from edge.recipe.store import RecipeStore
 from edge.runtime.unit import run_unit
 
 _BAD_FILES = {
-    Reason.UNREADABLE: "cannot be read; replace or remove it",
-    Reason.WRONG_SIZE: "is not of the size that the recipe was taught on; use frames of that size or teach again",
+    Reason.UNREADABLE: ("cannot be read", "replace or remove it"),
+    Reason.WRONG_SIZE: ("is not of the size that the recipe was taught on", "use frames of that size or teach again"),
 }
 
 
@@ -34,27 +34,28 @@ def main(options: Namespace) -> int:
         with Pins(config):
             return 0
     if options.save and not (options.trial or config.trial.enabled):
-        raise PickglassError("--save keeps what a trial proposes; add --trial")
+        raise PickglassError("--save keeps what a trial proposes", "add --trial")
     if options.trial:
         config = msgspec.structs.replace(config, trial=msgspec.structs.replace(config.trial, enabled=True))
-    bad_files: list[str] = []
+    bad_files: list[PickglassError] = []
 
-    def note_bad_file(item: object) -> None:
-        if not bad_files and isinstance(item, Outcome) and item.reason in _BAD_FILES:
-            bad_files.append(f"frame {item.source} of {config.camera.path} {_BAD_FILES[item.reason]}")
+    def note_bad_file(report: object) -> None:
+        if not bad_files and isinstance(report, Outcome) and report.reason in _BAD_FILES:
+            cause, cure = _BAD_FILES[report.reason]
+            bad_files.append(PickglassError(f"frame {report.source} of {config.camera.path} {cause}", cure))
 
     status = run_unit(config, options.seconds, keep=False, quiet=False, observer=note_bad_file).status
     print(_summary(status))
     if options.save:
         _save_proposal(status, config, options.save)
     if bad_files and config.camera.path:
-        raise PickglassError(bad_files[0])
+        raise bad_files[0]
     return 0
 
 
 def _save_proposal(status: Status, config: Config, path: Path) -> None:
     if not (status.recipe and status.proposal and status.proposal.sensitivity):
-        raise PickglassError("the trial has no proposal to save; run it for longer, on good material")
+        raise PickglassError("the trial has no proposal to save", "run it for longer, on good material")
     store = RecipeStore(config.data)
     recipe = store.load(store.find(digest=status.recipe.digest))
     recipe.revised(f"Trial: {status.proposal.text}", sensitivity=status.proposal.sensitivity).save(path)

@@ -22,14 +22,14 @@ def load_config(path: Path) -> Config:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_CONFIG_BYTES + 1)
         if len(text) > MAX_CONFIG_BYTES:
-            raise PickglassError(f"{path} is over {MAX_CONFIG_BYTES >> 20} MB; give the unit's settings file")
+            raise PickglassError(f"{path} is over {MAX_CONFIG_BYTES >> 20} MB", "give the unit's settings file")
         settings = tomllib.loads(text)
     except OSError as error:
-        raise PickglassError(f"cannot read {path}: {error.strerror}; check the path") from error
+        raise PickglassError(f"cannot read {path}: {error.strerror}", "check the path") from error
     except UnicodeDecodeError as error:
-        raise PickglassError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        raise PickglassError(f"{path} is not UTF-8 text", "save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
-        raise PickglassError(f"{path} is not valid TOML: {error}; correct that line") from error
+        raise PickglassError(f"{path} is not valid TOML: {error}", "correct that line") from error
     return parse_config(settings, path.absolute().parent, str(path))
 
 
@@ -43,7 +43,7 @@ def parse_config(settings: dict[str, Any], folder: Path, name: str = "unit.toml"
 
     version = settings.get("format")
     if isinstance(version, int) and version > FORMAT:
-        raise PickglassError(f"{name} has format {version}, newer than {FORMAT}; upgrade pickglass")
+        raise PickglassError(f"{name} has format {version}, newer than {FORMAT}", "upgrade pickglass")
     try:
         config = msgspec.convert(
             _lower_choices({"data": Config().data, **settings}), Config, strict=False, dec_hook=to_path

@@ -1,4 +1,4 @@
-"""The shape of unit.toml: all that belongs to one installation. edge/config_file.py reads and checks it.
+"""The shape of unit.toml: all that belongs to one installation. reader.py reads and checks it.
 
 Pins are BCM numbers, and all are active high. A section that may be None is off until the file names it.
 """

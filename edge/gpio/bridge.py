@@ -9,9 +9,12 @@ from contextlib import ExitStack
 from edge.errors import PickglassError
 from edge.gpio.encoder import Encoder
 from edge.gpio.pins import Edge, Pins
-from edge.line.health import problem_from
+from edge.line.health import Raised
 from edge.line.machine import Machine
+from edge.line.problems import Problem, ProblemKind
 from edge.runtime.processes import Readers
+
+_COUNTS_LOST = Problem(ProblemKind.ENCODER, "encoder counts were lost", "use a coarser encoder, then reset")
 
 
 class GpioBridge:
@@ -49,7 +52,7 @@ class GpioBridge:
         config = self._machine.config
         name = next((name for name, number in config.input_pins.items() if number == pin), None)
         if config.pins.driver != "mock" or name is None:
-            raise PickglassError(f"pin {pin} is not a mock input; only those can be driven")
+            raise PickglassError(f"pin {pin} is not a mock input", "only those can be driven")
         self._pins.drive(name, level)
 
     def _ring_bell(self, name: str, level: bool, at: float) -> None:
@@ -63,15 +66,14 @@ class GpioBridge:
             self._machine.input(*self._edges.popleft())
 
     def _read_encoder(self, encoder: Encoder) -> None:
-        health = self._machine.health
         try:
             steps = encoder.read()
         except PickglassError as error:
             del self._readers[encoder]
-            health.fail(problem_from("encoder device", str(error)))
+            self._machine.report(Raised(Problem.of(ProblemKind.ENCODER_DEVICE, error)))
             return
         for at, mm in steps:
             if mm is None:
-                health.fail(problem_from("encoder", "encoder counts were lost; use a coarser encoder, then reset"))
+                self._machine.report(Raised(_COUNTS_LOST))
             else:
                 self._machine.moved(at, mm)

@@ -19,8 +19,9 @@ def find_device(config: EncoderConfig) -> Path:
     found = config.device or next(Path("/dev/input/by-path").glob("platform-rotary*-event"), None)
     if found is None:
         raise PickglassError(
-            "the kernel has no encoder; add this line to config.txt and reboot: "
-            f"dtoverlay=rotary-encoder,pin_a={config.pin_a},pin_b={config.pin_b},relative_axis=1"
+            "the kernel has no encoder",
+            "add this line to config.txt and reboot: "
+            f"dtoverlay=rotary-encoder,pin_a={config.pin_a},pin_b={config.pin_b},relative_axis=1",
         )
     return found
 
@@ -35,7 +36,7 @@ class Encoder:
                 fcntl.ioctl(self._descriptor, _EVIOCSCLOCKID, struct.pack("i", time.CLOCK_MONOTONIC))
         except OSError as error:
             raise PickglassError(
-                f"cannot read the encoder at {device}: {error.strerror}; check the path and join the input group"
+                f"cannot read the encoder at {device}: {error.strerror}", "check the path and join the input group"
             ) from error
 
     def fileno(self) -> int:
@@ -50,7 +51,7 @@ class Encoder:
         with suppress(OSError):
             content = os.read(self._descriptor, 256 * EVENT.size)
         if not content:
-            raise PickglassError("the encoder's device has gone; check config.txt and reboot")
+            raise PickglassError("the encoder's device has gone", "check config.txt and reboot")
         return [
             (seconds + microseconds / 1e6, value * self._mm_per_count if kind == EV_REL else None)
             for seconds, microseconds, kind, code, value in EVENT.iter_unpack(content)

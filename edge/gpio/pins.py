@@ -42,7 +42,7 @@ class Pins:
                         self._listen(name, pin, on_input)
                 except Exception as error:  # lgpio's errors share no base with gpiozero's
                     raise PickglassError(
-                        f"cannot claim pin {number} for {name} ({error}); stop what is using it, or choose another"
+                        f"cannot claim pin {number} for {name} ({error})", "stop what is using it, or choose another"
                     ) from error
             self._claimed = claimed.pop_all()
 
@@ -89,6 +89,6 @@ def _factory(config: PinsConfig) -> Any:
         return LGPIOFactory(config.chip)
     except Exception as error:
         raise PickglassError(
-            f"cannot open the GPIO pins ({error}); on a Pi install python3-lgpio and join the gpio group, "
-            'elsewhere set driver = "mock" in [pins]'
+            f"cannot open the GPIO pins ({error})",
+            'on a Pi install python3-lgpio and join the gpio group, elsewhere set driver = "mock" in [pins]',
         ) from error

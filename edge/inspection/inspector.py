@@ -31,7 +31,7 @@ class Inspector:
             self._classifier = DefectClassifier(models["grader"]) if "grader" in models else None
         except Exception as error:  # onnxruntime's errors share no narrower base
             cause = " ".join(str(error).split())
-            raise PickglassError(f"the recipe's models will not load ({cause}); teach it again") from error
+            raise PickglassError(f"the recipe's models will not load ({cause})", "teach it again") from error
 
     def inspect(self, frame: Array, *, exact_size: bool = False, deadline: float = math.inf) -> Verdict:
         """Judge one frame. A camera's frames need `exact_size`; files may be 3% off.

@@ -22,8 +22,8 @@ class Counters:
         counts.passed += outcome.passed
         counts.gaps += outcome.is_gap
         for finding in outcome.findings:
-            is_first_sight = not finding.repeat and (outcome.end_mm is not None or finding.lanes[0] == outcome.lane)
-            counts.defects += is_first_sight and not finding.defect.accepted
+            is_new = not finding.repeat and (outcome.end_mm is not None or finding.lanes[0] == outcome.lane)
+            counts.defects += is_new and not finding.defect.accepted
         if outcome.reason and outcome.rejected:
             self.last_reject = outcome
             counts.rejected[outcome.reason.value] = counts.rejected.get(outcome.reason, 0) + 1

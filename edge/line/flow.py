@@ -18,12 +18,12 @@ from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 class ActiveRecipe:
     """A running recipe, and where it looks."""
 
-    product: ProvedRecipe
+    proved: ProvedRecipe
     field: FieldOfView
 
 
 @dataclass(slots=True, eq=False)
-class Item:
+class Workpiece:
     """A frame's worth of parts, or a stretch of web. `marks` holds its place on each gate's axis."""
 
     at: float
@@ -49,7 +49,7 @@ class Flow(ABC):
     def __init__(self, config: Config, position: Position) -> None:
         self.config, self.position = config, position
         self.gates = [self._make_gate(gate) for gate in config.gates]
-        self.pending: deque[Item] = deque()
+        self.pending: deque[Workpiece] = deque()
         self.recipe: ActiveRecipe | None = None
         self.is_live = not config.is_replay
         self.has_ended = False
@@ -61,45 +61,45 @@ class Flow(ABC):
     def _make_gate(self, config: GateConfig) -> Gate: ...
 
     @abstractmethod
-    def take(self, captured: CapturedFrame) -> Item | None:
-        """The item that this frame shows, if it shows one that needs inspecting."""
+    def take(self, captured: CapturedFrame) -> Workpiece | None:
+        """The workpiece that this frame shows, if it shows one that needs inspecting."""
 
     @abstractmethod
     def cover_silence(self, now: float, camera_is_up: bool) -> float:
         """Account for material that goes by with no frame. Returns when to look again."""
 
     @abstractmethod
-    def conclude(self, item: Item, verdict: Verdict, trial: bool) -> list[Outcome]:
-        """Tell the gates, and give the item's outcomes."""
+    def conclude(self, workpiece: Workpiece, verdict: Verdict, trial: bool) -> list[Outcome]:
+        """Tell the gates, and give the workpiece's outcomes."""
 
     @abstractmethod
     def _seen_until(self, gate: Gate, now: float) -> float:
         """The mark up to which material has its outcome, or is waiting for it."""
 
-    def go_blind(self, now: float, at_once: bool) -> None:
+    def hold(self, now: float, at_once: bool) -> None:
         """Hold the gates on reject: from the first material that was not seen, or for all that is on its way."""
         for gate in self.gates:
-            gate.go_blind(-math.inf if at_once else self._seen_until(gate, now))
+            gate.hold(-math.inf if at_once else self._seen_until(gate, now))
 
-    def regain_sight(self, now: float) -> None:
-        first = next((item for item in self.pending if item.verdict is None and item.marks), None)
+    def end_hold(self, now: float) -> None:
+        first = next((workpiece for workpiece in self.pending if workpiece.verdict is None and workpiece.marks), None)
         for index, gate in enumerate(self.gates):
             if first:
-                gate.regain_sight(first.stretch[0] if first.stretch else first.marks[index])
+                gate.end_hold(first.stretch[0] if first.stretch else first.marks[index])
             else:
-                gate.regain_sight(max(self._seen_until(gate, now), gate.axis.at(now)))
+                gate.end_hold(max(self._seen_until(gate, now), gate.axis.at(now)))
 
-    def last_moment(self, item: Item) -> float:
-        """When an item with no verdict becomes a reject."""
-        return min([item.deadline, *map(Gate.arrival, self.gates, item.marks)])
+    def last_moment(self, workpiece: Workpiece) -> float:
+        """When a workpiece with no verdict becomes a reject."""
+        return min([workpiece.deadline, *map(Gate.arrival, self.gates, workpiece.marks)])
 
     def expire(self, now: float) -> float:
         """Reject what has run out of time. Returns the next moment at which something can."""
         soonest = math.inf
-        for item in self.pending:
-            if item.verdict is None:
-                if (moment := self.last_moment(item)) <= now:
-                    item.settle(Verdict.unjudged(Reason.LATE if item.captured else Reason.DROPPED), now)
+        for workpiece in self.pending:
+            if workpiece.verdict is None:
+                if (moment := self.last_moment(workpiece)) <= now:
+                    workpiece.settle(Verdict.unjudged(Reason.LATE if workpiece.captured else Reason.DROPPED), now)
                 else:
                     soonest = min(soonest, moment)
         return soonest
@@ -110,21 +110,27 @@ class Flow(ABC):
         return [gate for gate in serving if kind in gate.config.kinds or not gate.config.kinds] or serving
 
     def _outcome(
-        self, item: Item, reason: Reason | None, score: float, findings: list[Finding], trial: bool, lane: int = 1
+        self,
+        workpiece: Workpiece,
+        reason: Reason | None,
+        score: float,
+        findings: list[Finding],
+        trial: bool,
+        lane: int = 1,
     ) -> Outcome:
         self._outcomes += 1
-        captured, (start_mm, end_mm) = item.captured, item.stretch or (None, None)
+        captured, (start_mm, end_mm) = workpiece.captured, workpiece.stretch or (None, None)
         return Outcome(
             part=self._outcomes,
             lane=lane,
-            at=item.at,
+            at=workpiece.at,
             reason=reason,
             score=score,
             findings=tuple(findings),
             start_mm=start_mm,
             end_mm=end_mm,
-            latency_ms=item.latency_ms,
-            recipe=item.recipe.product.info.digest if item.recipe else None,
+            latency_ms=workpiece.latency_ms,
+            recipe=workpiece.recipe.proved.info.digest if workpiece.recipe else None,
             frame=captured.frame if captured else None,
             source=captured.source if captured else None,
             trial=trial,

@@ -38,7 +38,7 @@ class Gate:
         self._parts: list[tuple[float, bool]] = []
         self._latest: deque[tuple[float, bool]] = deque(maxlen=2)
         self._bad = Spans()
-        self._blind_from = math.inf
+        self._held_from = math.inf
         self._seen = -math.inf
         self._reject_until = self._pass_until = -math.inf
 
@@ -53,14 +53,14 @@ class Gate:
     def reject_span(self, start: float, end: float) -> None:
         self._bad.add(start, end)
 
-    def go_blind(self, mark: float) -> None:
-        """Reject everything from `mark` on, until `regain_sight`."""
-        self._blind_from = min(self._blind_from, mark)
+    def hold(self, mark: float) -> None:
+        """Reject everything from `mark` on, until `end_hold`."""
+        self._held_from = min(self._held_from, mark)
 
-    def regain_sight(self, mark: float) -> None:
-        if self._blind_from <= mark:
-            self._bad.add(self._blind_from, mark)
-        self._blind_from = math.inf
+    def end_hold(self, mark: float) -> None:
+        if self._held_from <= mark:
+            self._bad.add(self._held_from, mark)
+        self._held_from = math.inf
 
     def advance(self, now: float, is_web: bool) -> None:
         """Set `level` and `next_change`. A pass gate stays open on good web, and opens once for each good part."""
@@ -98,7 +98,7 @@ class Gate:
                 self._reject_until = now + self._pulse_s
             if can_miss and index > before and before % 2 == 0:
                 self.missed_rejects += now - self.arrival(edges[before]) >= self._pulse_s
-        if here >= self._blind_from:
+        if here >= self._held_from:
             return True, math.inf
-        upcoming = min(edges[index] if index < len(edges) else math.inf, self._blind_from)
+        upcoming = min(edges[index] if index < len(edges) else math.inf, self._held_from)
         return index % 2 == 1, self.arrival(upcoming) if upcoming < math.inf else math.inf

@@ -1,87 +1,119 @@
-"""What is wrong with the unit, and so what state it is in."""
+"""What is wrong with the unit, and so what state it is in. Only `Health.handle` changes that."""
 
 from collections.abc import Callable
-from typing import Literal
+from dataclasses import dataclass
 
-from edge.line.messages import Problem
+from edge.line.messages import Level, State
+from edge.line.problems import FAULTS, LATCHED, LOST_TRACK, Problem, ProblemKind
 
-State = Literal["starting", "no recipe", "ready", "trial", "fault", "stopped"]
-Level = Literal["info", "warning", "fault"]
 
-DEAD_ENCODER = Problem(
-    "encoder", "the line moves but the encoder gives no counts", "check its wheel and wires, then reset"
-)
-DEAD_TRIGGER = Problem("trigger", "the line moves but no trigger comes", "check the sensor and its wires, then reset")
-DEAD_RUNNING = Problem("running input", "the picture moves but the running input is off", "check its wires, then reset")
-MISSED_REJECT = Problem(
-    "gate", "the controller was held up and a reject went by its gate", "sort the material since then, then reset"
-)
+@dataclass(frozen=True, slots=True)
+class Raised:
+    problem: Problem
 
-RECIPE_PINS = "recipe pins"
 
-# These say that something is known to have gone wrong, so a person must acknowledge them.
-_LATCHED = ("encoder", "trigger", "running input", "gate", "line stop", RECIPE_PINS)
-_LOST_TRACK = ("encoder", "trigger", "running input", "encoder device")
+@dataclass(frozen=True, slots=True)
+class Cleared:
+    """There is no problem of this kind, and the unit does not wait for it."""
+
+    kind: ProblemKind
+
+
+@dataclass(frozen=True, slots=True)
+class Awaited:
+    """The unit is not ready until this kind is cleared, though nothing is wrong."""
+
+    kind: ProblemKind
+
+
+@dataclass(frozen=True, slots=True)
+class Acknowledged:
+    """Somebody has pressed reset."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrialSet:
+    on: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    pass
+
+
+HealthEvent = Raised | Cleared | Awaited | Acknowledged | TrialSet | Stopped
+Reporter = Callable[[HealthEvent], None]
 
 
 class Health:
-    """`awaited` names what the unit waits for before it is ready: its processes, or a recipe chosen by pins."""
+    """`announce(kind, text, level)` hears of each problem that comes, and each fault that goes."""
 
     def __init__(self, announce: Callable[[str, str, Level], None]) -> None:
-        self.faults: dict[str, Problem] = {}
-        self.warnings: dict[str, Problem] = {}
-        self.awaited = {"camera", "workers"}
-        self.trial = self.stopped = False
+        self._faults: dict[ProblemKind, Problem] = {}
+        self._warnings: dict[ProblemKind, Problem] = {}
+        self._awaited = {ProblemKind.CAMERA, ProblemKind.WORKERS}
+        self._is_trial = self._has_stopped = False
         self._announce = announce
+
+    def handle(self, event: HealthEvent) -> None:
+        match event:
+            case Cleared(kind):
+                self._clear(kind)
+            case Raised(problem) if problem.kind in FAULTS:
+                if problem.kind not in self._faults:  # the first cause stands until the fault is cleared
+                    self._faults[problem.kind] = problem
+                    self._announce(problem.kind.value, str(problem), "fault")
+            case Raised(problem):
+                if problem.kind not in self._warnings:
+                    self._announce(problem.kind.value, str(problem), "warning")
+                self._warnings[problem.kind] = problem
+            case Awaited(kind):
+                self._awaited.add(kind)
+            case Acknowledged():
+                for kind in [kind for kind in self._faults if kind in LATCHED]:
+                    self._clear(kind)
+            case TrialSet(on):
+                self._is_trial = on
+            case Stopped():
+                self._has_stopped = True
 
     @property
     def state(self) -> State:
-        if self.stopped:
+        if self._has_stopped:
             return "stopped"
-        if self.faults:
-            return "no recipe" if self.faults.keys() == {"recipe"} else "fault"
-        return "starting" if self.awaited else "trial" if self.trial else "ready"
+        if self._faults:
+            return "no recipe" if self._faults.keys() == {ProblemKind.RECIPE} else "fault"
+        return "starting" if self._awaited else "trial" if self._is_trial else "ready"
 
-    def is_up(self, process: str) -> bool:
-        return process not in self.awaited and process not in self.faults
+    @property
+    def faults(self) -> tuple[Problem, ...]:
+        """First cause first."""
+        return tuple(self._faults.values())
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        return tuple(self._warnings.values())
+
+    @property
+    def is_trial(self) -> bool:
+        return self._is_trial
 
     @property
     def is_answering(self) -> bool:
-        return self.is_up("camera") and self.is_up("workers")
+        return self.is_up(ProblemKind.CAMERA) and self.is_up(ProblemKind.WORKERS)
 
     @property
     def has_lost_track(self) -> bool:
-        """Material has moved unseen, so nobody knows what lies at the gates."""
-        return not self.faults.keys().isdisjoint(_LOST_TRACK)
+        return not LOST_TRACK.isdisjoint(self._faults)
 
-    def fail(self, problem: Problem) -> None:
-        """The first cause stands until the fault is cleared."""
-        if problem.kind not in self.faults:
-            self.faults[problem.kind] = problem
-            self._announce(problem.kind, f"{problem.cause}; {problem.cure}", "fault")
+    def has_fault(self, kind: ProblemKind) -> bool:
+        return kind in self._faults
 
-    def recover(self, kind: str) -> None:
-        self.awaited.discard(kind)
-        if self.faults.pop(kind, None):
-            self._announce(kind, f"the {kind} fault has cleared", "info")
+    def is_up(self, kind: ProblemKind) -> bool:
+        return kind not in self._awaited and kind not in self._faults
 
-    def reset(self) -> None:
-        for kind in _LATCHED:
-            if kind in self.faults:
-                self.recover(kind)
-
-    def warn(self, problem: Problem) -> None:
-        """A problem with no cause clears the warning of its kind."""
-        if not problem.cause:
-            self.warnings.pop(problem.kind, None)
-            return
-        is_new = problem.kind not in self.warnings
-        self.warnings[problem.kind] = problem
-        if is_new:
-            self._announce(problem.kind, f"{problem.cause}; {problem.cure}", "warning")
-
-
-def problem_from(kind: str, message: str) -> Problem:
-    """From the one line of a PickglassError."""
-    cause, _, cure = message.partition("; ")
-    return Problem(kind, cause, cure or "see the log")
+    def _clear(self, kind: ProblemKind) -> None:
+        self._awaited.discard(kind)
+        self._warnings.pop(kind, None)
+        if self._faults.pop(kind, None):
+            self._announce(kind.value, f"the {kind} fault has cleared", "info")

@@ -32,7 +32,7 @@ class RecipeInput:
         self._settles = at + _SETTLE_S
 
     def settle(self) -> None:
-        """What the pins say at the start counts at once, so that the unit never begins on another product."""
+        """What the pins say at the start counts at once, so that the unit never begins on another recipe."""
         self._settles = -math.inf
 
     def take(self, now: float) -> int:

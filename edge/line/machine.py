@@ -10,17 +10,24 @@ from edge.errors import PickglassError
 from edge.inspection.verdict import Reason, Verdict
 from edge.line.counters import Counters
 from edge.line.field import FieldOfView
-from edge.line.flow import ActiveRecipe, Item
-from edge.line.health import DEAD_ENCODER, DEAD_TRIGGER, MISSED_REJECT, Health, Level
+from edge.line.flow import ActiveRecipe, Workpiece
+from edge.line.health import Acknowledged, Cleared, Health, HealthEvent, Raised, Stopped, TrialSet
 from edge.line.inputs import RecipeInput, TriggerInput
-from edge.line.messages import Event, Outcome, Proposal, Status
-from edge.line.monitors import DirectionMonitor, ImageMonitor, LineStop, MotionMonitor
+from edge.line.messages import Event, Level, Outcome, Proposal, Status
+from edge.line.monitors import DEAD_ENCODER, DEAD_TRIGGER, DirectionMonitor, ImageMonitor, LineStop, MotionMonitor
 from edge.line.parts import PartsFlow
 from edge.line.position import Position
+from edge.line.problems import Problem, ProblemKind
 from edge.line.signals import Signals
 from edge.line.trial import Trial
 from edge.line.web import WebFlow
 from edge.runtime.ipc import CapturedFrame, ProvedRecipe
+
+MISSED_REJECT = Problem(
+    ProblemKind.GATE,
+    "the controller was held up and a reject went by its gate",
+    "sort the material since then, then reset",
+)
 
 
 class Machine:
@@ -29,37 +36,40 @@ class Machine:
     def __init__(self, config: Config, now: float) -> None:
         self.config, self.now = config, now
         self.levels: dict[str, bool] = {}
-        self.jobs: deque[Item] = deque()
+        self.jobs: deque[Workpiece] = deque()
         self.exposures: deque[float] = deque()
         self.reports: deque[Outcome | Event] = deque()
         self.health = Health(self.note)
-        self.health.trial = config.trial.enabled
+        self.report(TrialSet(config.trial.enabled))
         self.counters = Counters(config.budget_ms)
         self.position = Position(now)
         self.flow = (WebFlow if config.line.kind == "web" else PartsFlow)(config, self.position)
         self.recipe_input = RecipeInput()
         self._trigger_input = TriggerInput(config)
         self._signals = Signals(config.signals, self.health)
-        self._motion = MotionMonitor(config, self.health)
-        self._image = ImageMonitor(config.line.max_light_drift, self.health)
-        self._direction = DirectionMonitor(self.health)
-        self._line_stop = LineStop(config.line_stop, self.health)
+        self._motion = MotionMonitor(config, self.report)
+        self._image = ImageMonitor(config.line.max_light_drift, self.report)
+        self._direction = DirectionMonitor(self.report)
+        self._line_stop = LineStop(config.line_stop, self.report)
         self._trial = Trial(config.trial)
         self._newest: CapturedFrame | None = None
         self._has_started = False
-        self._is_blind = self.flow.is_live
+        self._is_held = self.flow.is_live
         if self.flow.is_live:  # nobody has inspected what already lies between camera and gate
-            self.flow.go_blind(now, at_once=True)
+            self.flow.hold(now, at_once=True)
 
     # What happened
 
-    def use(self, product: ProvedRecipe) -> None:
+    def report(self, event: HealthEvent) -> None:
+        self.health.handle(event)
+
+    def use(self, proved: ProvedRecipe) -> None:
         """Frames that arrive from now on are judged by this recipe."""
-        field = FieldOfView(self.config.line, product.view, product.border_px, product.mm_per_pixel or 1.0)
-        self.flow.recipe = ActiveRecipe(product, field)
+        field = FieldOfView(self.config.line, proved.view, proved.border_px, proved.mm_per_pixel or 1.0)
+        self.flow.recipe = ActiveRecipe(proved, field)
         self._image.start_again()
         self._trial = Trial(self.config.trial)
-        self.health.recover("recipe")
+        self.report(Cleared(ProblemKind.RECIPE))
 
     def frame(self, captured: CapturedFrame) -> None:
         self._start_if_ready(captured.exposed_at)
@@ -68,32 +78,32 @@ class Machine:
         self._newest = captured
         self.counters.counts.frames += 1
         self.counters.counts.dropped_frames += captured.dropped
-        if (item := self.flow.take(captured)) is None:
+        if (workpiece := self.flow.take(captured)) is None:
             return
-        item.captured, item.recipe, item.deadline = (
+        workpiece.captured, workpiece.recipe, workpiece.deadline = (
             captured,
             self.flow.recipe,
             captured.arrived_at + self.config.budget_ms / 1e3,
         )
-        if item.recipe is None or self.health.has_lost_track:
-            item.verdict = Verdict.unjudged(Reason.UNINSPECTED)
+        if workpiece.recipe is None or self.health.has_lost_track:
+            workpiece.verdict = Verdict.unjudged(Reason.UNINSPECTED)
         elif captured.frame is None:
-            item.verdict = Verdict.unjudged(Reason.UNREADABLE)
+            workpiece.verdict = Verdict.unjudged(Reason.UNREADABLE)
         else:
-            self.jobs.append(item)
+            self.jobs.append(workpiece)
 
-    def judged(self, item: Item, verdict: Verdict, now: float) -> None:
-        assert item.captured and item.recipe
-        if now > self.flow.last_moment(item):
+    def judged(self, workpiece: Workpiece, verdict: Verdict, now: float) -> None:
+        assert workpiece.captured and workpiece.recipe
+        if now > self.flow.last_moment(workpiece):
             verdict = Verdict.unjudged(Reason.LATE)
-        elif item.verdict is None:
-            verdict = self._image.review(verdict, item.captured, item.recipe.product.brightness)
-        item.settle(verdict, now)
+        elif workpiece.verdict is None:
+            verdict = self._image.review(verdict, workpiece.captured, workpiece.recipe.proved.brightness)
+        workpiece.settle(verdict, now)
 
     def trigger(self, at: float) -> int:
         """Returns the part's number."""
         if not isinstance(self.flow, PartsFlow) or self.config.trigger.source == "free":
-            raise PickglassError('this unit takes no triggers; set trigger.source to "software" or "pin"')
+            raise PickglassError("this unit takes no triggers", 'set trigger.source to "software" or "pin"')
         self._motion.heard(DEAD_TRIGGER)
         return self.flow.trigger(at)
 
@@ -117,16 +127,16 @@ class Machine:
         self._motion.reset()
         self._line_stop.reset()
         self._image.forgive()
-        self.health.reset()
+        self.report(Acknowledged())
 
     def set_trial(self, on: bool) -> None:
-        if on == self.health.trial:
+        if on == self.health.is_trial:
             return
         if on:
             self._trial = Trial(self.config.trial)
         elif proposal := self._proposal():
             self.note("trial", proposal.text)
-        self.health.trial = on
+        self.report(TrialSet(on))
         self.note("trial", "the trial has begun: gates are idle" if on else "the trial has ended: gates are live")
 
     def end_input(self) -> None:
@@ -138,10 +148,10 @@ class Machine:
         """Give all that still waits its outcome."""
         if isinstance(self.flow, WebFlow) and self.flow.is_live:
             self.flow.finish(now)
-        for item in self.flow.pending:
-            item.settle(Verdict.unjudged(Reason.UNINSPECTED), now)
+        for workpiece in self.flow.pending:
+            workpiece.settle(Verdict.unjudged(Reason.UNINSPECTED), now)
         self._release(now)
-        self.health.stopped = True
+        self.report(Stopped())
         if self._has_started:
             self.note("unit", "the unit has stopped")
 
@@ -157,7 +167,7 @@ class Machine:
             self._motion.wait(now - self.now)
         self.now = now
         self._follow_health(now)
-        wake = min(self.flow.cover_silence(now, self.health.is_up("camera")), self.flow.expire(now))
+        wake = min(self.flow.cover_silence(now, self.health.is_up(ProblemKind.CAMERA)), self.flow.expire(now))
         self._release(now)
         self._fire_camera(now)
         wake = min(wake, self._advance_gates(now), self._signals.advance(now, self.levels))
@@ -176,14 +186,14 @@ class Machine:
             run=run,
             at=self.now,
             state=health.state,
-            faults=tuple(health.faults.values()),
-            warnings=tuple(health.warnings.values()),
-            recipe=recipe.product.info if recipe else None,
+            faults=health.faults,
+            warnings=health.warnings,
+            recipe=recipe.proved.info if recipe else None,
             counts=msgspec.structs.replace(counts, rejected=dict(counts.rejected)),
             latency=self.counters.latency(),
             heartbeat=self._signals.beats,
             busy=bool(self.flow.pending),
-            line_stop="line stop" in health.faults,
+            line_stop=health.has_fault(ProblemKind.LINE_STOP),
             position_mm=self._position_mm(),
             proposal=self._proposal(),
             newest_frame=self._newest.frame if self._newest else None,
@@ -193,7 +203,7 @@ class Machine:
 
     def _proposal(self) -> Proposal | None:
         recipe = self.flow.recipe
-        return self._trial.propose(recipe.product.info.sensitivity) if recipe and self.health.trial else None
+        return self._trial.propose(recipe.proved.info.sensitivity) if recipe and self.health.is_trial else None
 
     def _position_mm(self) -> float | None:
         return self.position.at(self.now) if self.config.encoder or self.config.line.speed_mm_s else None
@@ -211,18 +221,18 @@ class Machine:
     def _follow_health(self, now: float) -> None:
         health = self.health
         self._start_if_ready(now)
-        is_blind = self.flow.is_live and (health.has_lost_track or not health.is_answering)
-        if is_blind:
-            self.flow.go_blind(now, at_once=health.has_lost_track)
-        elif self._is_blind:
-            self.flow.regain_sight(now)
-        self._is_blind = is_blind
+        is_held = self.flow.is_live and (health.has_lost_track or not health.is_answering)
+        if is_held:
+            self.flow.hold(now, at_once=health.has_lost_track)
+        elif self._is_held:
+            self.flow.end_hold(now)
+        self._is_held = is_held
 
     def _release(self, now: float) -> None:
         """Outcomes leave in the order of the material, whichever worker finishes first."""
         pending = self.flow.pending
         while pending and (verdict := pending[0].verdict):
-            for outcome in self.flow.conclude(pending.popleft(), verdict, self.health.trial):
+            for outcome in self.flow.conclude(pending.popleft(), verdict, self.health.is_trial):
                 self.reports.append(outcome)
                 self.counters.count(outcome)
                 self._image.count(outcome)
@@ -237,11 +247,11 @@ class Machine:
         while self.flow.exposures:
             self.exposures.append(self.flow.exposures.popleft())
             # A global-shutter sensor exposes for as long as its trigger lasts.
-            lock = (self.flow.recipe and self.flow.recipe.product.camera) or self.config.camera.lock
+            lock = (self.flow.recipe and self.flow.recipe.proved.camera) or self.config.camera.lock
             self._signals.pulse("camera trigger", now, lock.exposure_us / 1e3 if lock and lock.exposure_us else None)
 
     def _advance_gates(self, now: float) -> float:
-        wake, is_trial = math.inf, self.health.trial
+        wake, is_trial = math.inf, self.health.is_trial
         for number, gate in enumerate(self.flow.gates, 1):
             gate.advance(now, isinstance(self.flow, WebFlow))
             self.levels[f"gate {number}"] = gate.level and not is_trial
@@ -249,6 +259,6 @@ class Machine:
             if not is_trial:
                 self.counters.counts.missed_pulses += gate.missed_rejects + gate.missed_passes
                 if gate.missed_rejects:
-                    self.health.fail(MISSED_REJECT)
+                    self.report(Raised(MISSED_REJECT))
             gate.missed_rejects = gate.missed_passes = 0
         return wake

@@ -7,8 +7,13 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from edge.errors import PickglassError
 from edge.inspection.verdict import Defect, Reason
+from edge.line.problems import Problem, ProblemKind
 from edge.recipe.manifest import CameraSettings
+
+State = Literal["starting", "no recipe", "ready", "trial", "fault", "stopped"]
+Level = Literal["info", "warning", "fault"]
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -87,15 +92,9 @@ class Event(Message, frozen=True, kw_only=True):
     at: float
     kind: str
     text: str
-    level: Literal["info", "warning", "fault"] = "info"
+    level: Level = "info"
     part: int = 0
     position_mm: float | None = None
-
-
-class Problem(Struct, frozen=True):
-    kind: str
-    cause: str
-    cure: str
 
 
 class RecipeInfo(Struct, frozen=True):
@@ -154,7 +153,7 @@ class Status(Message, frozen=True, kw_only=True):
 
     run: str
     at: float
-    state: Literal["starting", "no recipe", "ready", "trial", "fault", "stopped"]
+    state: State
     faults: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
     recipe: RecipeInfo | None = None
@@ -211,11 +210,10 @@ class Note(Message, frozen=True):
 
 
 class SetWarning(Message, frozen=True):
-    """Show a problem that does not stop inspection, or clear it with an empty `cause`."""
+    """Show a problem that does not stop inspection, or with None, clear the warning of that kind."""
 
-    kind: str
-    cause: str = ""
-    cure: str = ""
+    kind: ProblemKind
+    problem: Problem | None = None
 
 
 class SetInput(Message, frozen=True):
@@ -229,9 +227,19 @@ Command = GetStatus | Trigger | Reset | LoadRecipe | RollBack | SetTrial | Note 
 
 
 class Reply(Message, frozen=True):
-    """The acknowledgement of one command. A refusal's `text` gives cause and cure."""
+    """The acknowledgement of one command. A refusal has a `cause` and a `cure`."""
 
     ok: bool
-    text: str = ""
+    cause: str = ""
+    cure: str = ""
     part: int | None = None
     status: Status | None = None
+
+    @classmethod
+    def refusal(cls, error: PickglassError) -> "Reply":
+        return cls(False, error.cause, error.cure)
+
+    def check(self) -> None:
+        """Raise a refusal as the error that it was."""
+        if not self.ok:
+            raise PickglassError(self.cause, self.cure)

@@ -4,14 +4,27 @@ from collections import deque
 
 from edge.config.schema import Config, LineStopConfig
 from edge.inspection.verdict import Reason, Verdict
-from edge.line.health import DEAD_ENCODER, DEAD_RUNNING, DEAD_TRIGGER, Health
-from edge.line.messages import Outcome, Problem
+from edge.line.health import Cleared, Raised, Reporter
+from edge.line.messages import Outcome
+from edge.line.problems import Problem, ProblemKind
 from edge.runtime.ipc import CapturedFrame
+
+DEAD_ENCODER = Problem(
+    ProblemKind.ENCODER, "the line moves but the encoder gives no counts", "check its wheel and wires, then reset"
+)
+DEAD_TRIGGER = Problem(
+    ProblemKind.TRIGGER, "the line moves but no trigger comes", "check the sensor and its wires, then reset"
+)
+DEAD_RUNNING = Problem(
+    ProblemKind.RUNNING_INPUT, "the picture moves but the running input is off", "check its wires, then reset"
+)
 
 _POSITION_TIMEOUT_S = 1.0
 _LONGEST_STEP_S = 0.5
 _FAR_BACK_MM = 1000.0
-_RUNS_BACK = Problem("direction", "the line has run back by over 1 m", "if it runs forwards, change encoder.reverse")
+_RUNS_BACK = Problem(
+    ProblemKind.DIRECTION, "the line has run back by over 1 m", "if it runs forwards, change encoder.reverse"
+)
 _DRIFT_FRAMES = 100
 _UNJUDGED_S, _UNJUDGED_OUTCOMES = 2.0, 5
 _CURES = {
@@ -31,9 +44,9 @@ _CURES = {
 class MotionMonitor:
     """Tells a dead sensor from a stopped line: the picture moves, or the running input is on, yet it says nothing."""
 
-    def __init__(self, config: Config, health: Health) -> None:
+    def __init__(self, config: Config, report: Reporter) -> None:
         self.running = False
-        self._health = health
+        self._report = report
         self._limits: dict[Problem, float] = {}
         if config.encoder:
             self._limits[DEAD_ENCODER] = _POSITION_TIMEOUT_S
@@ -63,28 +76,28 @@ class MotionMonitor:
         for problem, limit in self._limits.items():
             self._moved_s[problem] = max(self._moved_s[problem] + seconds, 0.0)
             if self._moved_s[problem] > limit:
-                self._health.fail(problem)
+                self._report(Raised(problem))
 
 
 class DirectionMonitor:
     """An encoder wired the wrong way round looks like a line that runs back for ever, with nothing new to inspect."""
 
-    def __init__(self, health: Health) -> None:
-        self._health, self._behind_mm = health, 0.0
+    def __init__(self, report: Reporter) -> None:
+        self._report, self._behind_mm = report, 0.0
 
     def count(self, mm: float) -> None:
         self._behind_mm = max(self._behind_mm - mm, 0.0)
         if self._behind_mm > _FAR_BACK_MM:
-            self._health.warn(_RUNS_BACK)
+            self._report(Raised(_RUNS_BACK))
         elif not self._behind_mm:
-            self._health.warnings.pop(_RUNS_BACK.kind, None)
+            self._report(Cleared(_RUNS_BACK.kind))
 
 
 class ImageMonitor:
     """Frozen frames, slow drift of the light, and a long run of frames that could not be judged."""
 
-    def __init__(self, max_drift: float, health: Health) -> None:
-        self._max_drift, self._health = max_drift, health
+    def __init__(self, max_drift: float, report: Reporter) -> None:
+        self._max_drift, self._report = max_drift, report
         self._light = 1.0
         self._unjudged, self._unjudged_since = 0, 0.0
 
@@ -104,9 +117,9 @@ class ImageMonitor:
         drift = abs(self._light - 1) / self._max_drift
         if drift > 0.5:
             cause = f"the picture is at {self._light:.0%} of the taught brightness"
-            self._health.warn(Problem("light", cause, _CURES[Reason.LIGHT_DRIFT]))
+            self._report(Raised(Problem(ProblemKind.LIGHT, cause, _CURES[Reason.LIGHT_DRIFT])))
         elif drift < 0.4:
-            self._health.warnings.pop("light", None)
+            self._report(Cleared(ProblemKind.LIGHT))
         # The frame's own light counts too, so that frames pass again as soon as the lamp is mended.
         return Verdict.unjudged(Reason.LIGHT_DRIFT) if drift > 1 and abs(light - 1) > self._max_drift else verdict
 
@@ -115,23 +128,27 @@ class ImageMonitor:
             return
         if outcome.reason is None or outcome.reason not in _CURES:
             self._unjudged = 0
-            self._health.recover("picture")
+            self._report(Cleared(ProblemKind.PICTURE))
             return
         self._unjudged += 1
         if self._unjudged == 1:
             self._unjudged_since = outcome.at
         if self._unjudged >= _UNJUDGED_OUTCOMES and outcome.at - self._unjudged_since >= _UNJUDGED_S:
-            self._health.fail(Problem("picture", f"no frame can be judged ({outcome.reason})", _CURES[outcome.reason]))
+            self._report(
+                Raised(
+                    Problem(ProblemKind.PICTURE, f"no frame can be judged ({outcome.reason})", _CURES[outcome.reason])
+                )
+            )
 
     def forgive(self) -> None:
         """A line that stopped for the fault sends no frame that could clear it."""
         self._unjudged = 0
-        self._health.recover("picture")
+        self._report(Cleared(ProblemKind.PICTURE))
 
 
 class LineStop:
-    def __init__(self, config: LineStopConfig | None, health: Health) -> None:
-        self._config, self._health = config, health
+    def __init__(self, config: LineStopConfig | None, report: Reporter) -> None:
+        self._config, self._report = config, report
         self._rejects: deque[int] = deque()
 
     def count(self, outcome: Outcome) -> None:
@@ -142,7 +159,7 @@ class LineStop:
             self._rejects.popleft()
         if len(self._rejects) >= self._config.rejects:
             cause = f"{self._config.rejects} of the last {self._config.within} were rejected"
-            self._health.fail(Problem("line stop", cause, "find the cause, then reset"))
+            self._report(Raised(Problem(ProblemKind.LINE_STOP, cause, "find the cause, then reset")))
 
     def reset(self) -> None:
         self._rejects.clear()

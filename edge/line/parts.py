@@ -4,7 +4,7 @@ import math
 
 from edge.config.schema import Config, GateConfig
 from edge.inspection.verdict import Reason, Verdict
-from edge.line.flow import Flow, Item
+from edge.line.flow import Flow, Workpiece
 from edge.line.gates import Gate
 from edge.line.messages import Finding, Outcome
 from edge.line.position import Position
@@ -20,7 +20,7 @@ class PartsFlow(Flow):
         self._is_free = config.trigger.source == "free"
         self._early = _EARLY_S if config.camera_is_triggered and not config.camera_is_on_demand else 0.0
         self._last_exposure: float | None = None
-        self._to_expose: list[Item] = []
+        self._to_expose: list[Workpiece] = []
 
     def _make_gate(self, config: GateConfig) -> Gate:
         if config.delay_mm:
@@ -32,12 +32,12 @@ class PartsFlow(Flow):
         exposure = at + self.config.trigger.delay_ms / 1e3
         number = self._outcomes + len(self.pending) * self.config.line.lanes + 1
         # The frame may wait for the camera, and then takes up to a period each to expose and to read out.
-        item = Item(exposure, exposure + 3 * self._period + self.config.budget_ms / 1e3)
-        self.pending.append(item)
-        self._to_expose.append(item)
+        workpiece = Workpiece(exposure, exposure + 3 * self._period + self.config.budget_ms / 1e3)
+        self.pending.append(workpiece)
+        self._to_expose.append(workpiece)
         return number
 
-    def take(self, captured: CapturedFrame) -> Item | None:
+    def take(self, captured: CapturedFrame) -> Workpiece | None:
         return self._next_in_stream(captured) if self._is_free else self._match_trigger(captured)
 
     def cover_silence(self, now: float, camera_is_up: bool) -> float:
@@ -52,8 +52,8 @@ class PartsFlow(Flow):
             self._drop(missing)
         return math.inf
 
-    def conclude(self, item: Item, verdict: Verdict, trial: bool) -> list[Outcome]:
-        findings = self._findings(item, verdict)
+    def conclude(self, workpiece: Workpiece, verdict: Verdict, trial: bool) -> list[Outcome]:
+        findings = self._findings(workpiece, verdict)
         outcomes, rejecting = [], set()
         for lane in range(1, self.config.line.lanes + 1):
             own = [finding for finding in findings if lane in finding.lanes]
@@ -64,19 +64,19 @@ class PartsFlow(Flow):
             if reason is not None:
                 for kind in {defect.kind for defect in counted} or {None}:
                     rejecting.update(self._gates_for(lane, kind))
-            outcomes.append(self._outcome(item, reason, score, own, trial, lane))
-        for gate, mark in zip(self.gates, item.marks or self._marks(item.at), strict=True):
+            outcomes.append(self._outcome(workpiece, reason, score, own, trial, lane))
+        for gate, mark in zip(self.gates, workpiece.marks or self._marks(workpiece.at), strict=True):
             gate.expect_part(mark, gate not in rejecting)
         return outcomes
 
     def _seen_until(self, gate: Gate, now: float) -> float:
         return gate.axis.at(now if self._last_exposure is None else self._last_exposure + self._period)
 
-    def _findings(self, item: Item, verdict: Verdict) -> list[Finding]:
+    def _findings(self, workpiece: Workpiece, verdict: Verdict) -> list[Finding]:
         findings = []
         for defect in verdict.defects:
-            assert item.recipe
-            field, has_scale = item.recipe.field, item.recipe.product.mm_per_pixel is not None
+            assert workpiece.recipe
+            field, has_scale = workpiece.recipe.field, workpiece.recipe.proved.mm_per_pixel is not None
             place = field.place(defect, -field.downstream_mm)
             self._defects += 1
             findings.append(Finding(self._defects, defect, field.lanes(place), place if has_scale else None))
@@ -85,23 +85,23 @@ class PartsFlow(Flow):
     def _marks(self, at: float) -> tuple[float, ...]:
         return tuple(gate.axis.at(at) for gate in self.gates)
 
-    def _part(self, at: float) -> Item:
-        return Item(at, marks=self._marks(at))
+    def _part(self, at: float) -> Workpiece:
+        return Workpiece(at, marks=self._marks(at))
 
-    def _drop(self, item: Item) -> None:
-        item.verdict = Verdict.unjudged(Reason.DROPPED)
-        self.pending.append(item)
-        self._last_exposure = item.at
+    def _drop(self, workpiece: Workpiece) -> None:
+        workpiece.verdict = Verdict.unjudged(Reason.DROPPED)
+        self.pending.append(workpiece)
+        self._last_exposure = workpiece.at
 
     def _expose(self, now: float) -> float:
         """A part's position is known only once its trigger delay has run out."""
         while self._to_expose and self._to_expose[0].at <= now:
-            item = self._to_expose.pop(0)
-            item.marks = self._marks(item.at)
-            self.exposures.append(item.at)
+            workpiece = self._to_expose.pop(0)
+            workpiece.marks = self._marks(workpiece.at)
+            self.exposures.append(workpiece.at)
         return self._to_expose[0].at if self._to_expose else math.inf
 
-    def _next_in_stream(self, captured: CapturedFrame) -> Item | None:
+    def _next_in_stream(self, captured: CapturedFrame) -> Workpiece | None:
         if self.recipe is None:
             return None
         if (last := self._last_exposure) is not None:
@@ -119,14 +119,14 @@ class PartsFlow(Flow):
         """Whether the frame comes after its part has reached a gate, and so has had its outcome."""
         return self.is_live and self.last_moment(self._part(self._last_exposure or 0)) <= captured.arrived_at
 
-    def _match_trigger(self, captured: CapturedFrame) -> Item | None:
+    def _match_trigger(self, captured: CapturedFrame) -> Workpiece | None:
         """A frame belongs to the last trigger before it, if that was recent. Earlier triggers have lost theirs."""
-        before = [item for item in self.pending if item.at <= captured.exposed_at + self._early]
+        before = [workpiece for workpiece in self.pending if workpiece.at <= captured.exposed_at + self._early]
         if not before:
             return None
         recent = captured.exposed_at - before[-1].at <= 1.25 * self._period
         match = before[-1] if recent and before[-1].captured is None and before[-1].verdict is None else None
-        for item in before:
-            if item is not match and item.captured is None:
-                item.settle(Verdict.unjudged(Reason.DROPPED), captured.arrived_at)
+        for workpiece in before:
+            if workpiece is not match and workpiece.captured is None:
+                workpiece.settle(Verdict.unjudged(Reason.DROPPED), captured.arrived_at)
         return match

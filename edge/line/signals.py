@@ -4,6 +4,7 @@ import math
 
 from edge.config.schema import SignalsConfig
 from edge.line.health import Health
+from edge.line.problems import ProblemKind
 
 
 class Signals:
@@ -26,7 +27,7 @@ class Signals:
         levels["heartbeat"] = is_answering and self.beats % 2 == 1
         levels["ready"] = state == "ready"
         levels["fault"] = state in ("fault", "no recipe")
-        levels["line stop"] = "line stop" in health.faults
+        levels["line stop"] = health.has_fault(ProblemKind.LINE_STOP)
         levels["camera trigger"] = now < until["camera trigger"]
         levels["reject"] = now < until["reject"]
         levels["pass"] = until["reject"] <= now < until["pass"]

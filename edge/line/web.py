@@ -4,7 +4,7 @@ import math
 
 from edge.config.schema import Config, GateConfig
 from edge.inspection.verdict import Reason, Verdict
-from edge.line.flow import Flow, Item
+from edge.line.flow import Flow, Workpiece
 from edge.line.gates import Gate
 from edge.line.messages import Finding, Outcome, Place
 from edge.line.position import Position
@@ -27,7 +27,7 @@ class WebFlow(Flow):
     def _make_gate(self, config: GateConfig) -> Gate:
         return Gate(config, self.position, self.config.distance_mm(config))
 
-    def take(self, captured: CapturedFrame) -> Item | None:
+    def take(self, captured: CapturedFrame) -> Workpiece | None:
         if self.recipe is None:
             return None
         field, centre = self.recipe.field, self.position.at(captured.exposed_at)
@@ -39,10 +39,10 @@ class WebFlow(Flow):
             return None  # the web stands still, or runs back over what has been inspected
         if start - self._claimed > field.mm_per_pixel / 2:
             self._give_up(start, captured.exposed_at)
-        item = self._claim(end, captured.exposed_at)
+        workpiece = self._claim(end, captured.exposed_at)
         # The verdict must come before the gate reaches anything that the frame shows, overlap included.
-        item.centre_mm, item.marks = centre, tuple(min(start, mark) for mark in item.marks)
-        return item
+        workpiece.centre_mm, workpiece.marks = centre, tuple(min(start, mark) for mark in workpiece.marks)
+        return workpiece
 
     def cover_silence(self, now: float, camera_is_up: bool) -> float:
         look_again = self._expose(now) if self.config.camera_is_triggered and camera_is_up else math.inf
@@ -66,27 +66,27 @@ class WebFlow(Flow):
         if end > (self._claimed or 0.0):
             self._give_up(end, now)
 
-    def conclude(self, item: Item, verdict: Verdict, trial: bool) -> list[Outcome]:
-        assert item.stretch
-        reason, score, findings = verdict.reason, verdict.score, self._findings(item, verdict)
+    def conclude(self, workpiece: Workpiece, verdict: Verdict, trial: bool) -> list[Outcome]:
+        assert workpiece.stretch
+        reason, score, findings = verdict.reason, verdict.score, self._findings(workpiece, verdict)
         counted = [(finding, finding.place) for finding in findings if finding.place and not finding.defect.accepted]
         for finding, place in counted:
             for gate in {gate for lane in finding.lanes for gate in self._gates_for(lane, finding.defect.kind)}:
                 gate.reject_span(place.along_mm, _end(place))
-        if counted and all(finding.repeat and _end(place) <= item.stretch[0] for finding, place in counted):
+        if counted and all(finding.repeat and _end(place) <= workpiece.stretch[0] for finding, place in counted):
             reason, score = None, 1.0  # an earlier outcome has answered for all of them
         elif not counted and reason not in (None, Reason.NO_MATERIAL):
             for lane in range(1, self.config.line.lanes + 1):
                 for gate in self._gates_for(lane, None):
-                    gate.reject_span(*item.stretch)
-        return [self._outcome(item, reason, score, findings, trial)]
+                    gate.reject_span(*workpiece.stretch)
+        return [self._outcome(workpiece, reason, score, findings, trial)]
 
     def _seen_until(self, gate: Gate, now: float) -> float:
         return self._claimed or 0.0
 
-    def _claim(self, end: float, at: float) -> Item:
+    def _claim(self, end: float, at: float) -> Workpiece:
         start, self._claimed = self._claimed or 0.0, end
-        self.pending.append(Item(at, marks=(start,) * len(self.gates), stretch=(start, end)))
+        self.pending.append(Workpiece(at, marks=(start,) * len(self.gates), stretch=(start, end)))
         return self.pending[-1]
 
     def _give_up(self, end: float, at: float) -> None:
@@ -103,16 +103,16 @@ class WebFlow(Flow):
         self._next_exposure_mm = self.position.at(now) + (self.config.trigger.every_mm or math.inf)
         return self._expose(now)
 
-    def _findings(self, item: Item, verdict: Verdict) -> list[Finding]:
-        if item.recipe is None:
+    def _findings(self, workpiece: Workpiece, verdict: Verdict) -> list[Finding]:
+        if workpiece.recipe is None:
             return []
-        field = item.recipe.field
+        field = workpiece.recipe.field
         margin = _SAME_DEFECT_PX * field.mm_per_pixel
-        in_view = item.centre_mm + field.downstream_mm - margin
+        in_view = workpiece.centre_mm + field.downstream_mm - margin
         self._known = [known for known in self._known if known.place and _end(known.place) >= in_view]
         findings = []
         for defect in verdict.defects:
-            place = field.place(defect, item.centre_mm)
+            place = field.place(defect, workpiece.centre_mm)
             for known in self._known:
                 if known.place and known.defect.accepted == defect.accepted and _touch(known.place, place, margin):
                     self._known.remove(known)

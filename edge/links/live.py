@@ -5,7 +5,8 @@ import time
 from typing import Protocol
 
 from edge.config.schema import Config
-from edge.line.messages import Event, Outcome, Problem, RecipeInfo, Status
+from edge.line.messages import Event, Outcome, RecipeInfo, Status
+from edge.line.problems import Problem
 
 SILENT_S = 2.0
 SILENT = "not answering"

@@ -9,7 +9,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from edge.config.schema import MetricsConfig
 from edge.errors import PickglassError
 from edge.inspection.verdict import Reason
-from edge.line.messages import Event, Outcome, Problem
+from edge.line.messages import Event, Outcome
+from edge.line.problems import Problem
 from edge.links.live import STATES, Live
 
 
@@ -22,8 +23,8 @@ class MetricsLink:
             self._server, _ = start_http_server(config.port, config.host, registry)
         except OSError as error:
             raise PickglassError(
-                f"metrics cannot be served on {config.host} port {config.port} ({error.strerror}); "
-                "give [metrics] an address of this board and a free port"
+                f"metrics cannot be served on {config.host} port {config.port} ({error.strerror})",
+                "give [metrics] an address of this board and a free port",
             ) from error
 
     def tell(self, report: Outcome | Event, wall_time: float) -> None:
@@ -43,8 +44,10 @@ class MetricsLink:
         info.add_metric([self._live.name, *((recipe.name, str(recipe.revision)) if recipe else ("", ""))], 1)
         yield info
         yield _family("state", "1 for the present state", {name: name == state for name in STATES}, "state")
-        yield _family("faults", "Present faults", Counter(fault.kind for fault in status.faults), "kind")
-        yield _family("warnings", "Present warnings", Counter(warning.kind for warning in status.warnings), "kind")
+        yield _family("faults", "Present faults", Counter(fault.kind.value for fault in status.faults), "kind")
+        yield _family(
+            "warnings", "Present warnings", Counter(warning.kind.value for warning in status.warnings), "kind"
+        )
         yield _family("line_stop", "1 while the line-stop output is on", status.line_stop)
         yield _family("heartbeat_total", "Counts while camera and workers answer", status.heartbeat)
         yield _family("frames_total", "Frames from the camera", counts.frames)

@@ -12,7 +12,8 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 
 from edge.config.schema import ModbusConfig
 from edge.errors import PickglassError
-from edge.line.messages import Command, Event, LoadRecipe, Outcome, Problem, Reply, Reset, Trigger
+from edge.line.messages import Command, Event, LoadRecipe, Outcome, Reply, Reset, Trigger
+from edge.line.problems import Problem
 from edge.links import registers
 from edge.links.live import Live
 
@@ -46,8 +47,8 @@ class ModbusLink:
         except RuntimeError as error:
             self._loop.close()
             raise PickglassError(
-                f"Modbus cannot listen on {config.host} port {config.port}; "
-                "give [modbus] an address of this board and a free port above 1023"
+                f"Modbus cannot listen on {config.host} port {config.port}",
+                "give [modbus] an address of this board and a free port above 1023",
             ) from error
         self._thread = threading.Thread(target=self._loop.run_forever, name="modbus", daemon=True)
         self._thread.start()

@@ -15,7 +15,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edge.config.schema import MqttConfig
 from edge.errors import PickglassError
-from edge.line.messages import Event, Outcome, Problem
+from edge.line.messages import Event, Outcome
+from edge.line.problems import Problem, ProblemKind
 from edge.links import payloads
 from edge.links.live import Live
 
@@ -67,9 +68,11 @@ class MqttLink:
         losses = f"; {lost} messages have been lost" if lost else ""
         if self._trouble:
             cure = "check the broker, and the address, `tls` and credentials in [mqtt]"
-            return Problem("mqtt", f"no MQTT broker at {broker} ({self._trouble}){losses}", cure)
+            return Problem(ProblemKind.MQTT, f"no MQTT broker at {broker} ({self._trouble}){losses}", cure)
         if time.monotonic() - self._lost_at < LOSS_SHOWN_S:
-            return Problem("mqtt", f"the MQTT buffer ran over{losses}", "check the broker, or raise `buffer` in [mqtt]")
+            return Problem(
+                ProblemKind.MQTT, f"the MQTT buffer ran over{losses}", "check the broker, or raise `buffer` in [mqtt]"
+            )
         return None
 
     def close(self) -> None:
@@ -144,7 +147,7 @@ def _new_client(config: MqttConfig, topic: str) -> Client:
                 context.load_cert_chain(config.cert_file, config.key_file, password="")  # never ask at a terminal
         except OSError as error:
             raise PickglassError(
-                f"cannot load the certificates for MQTT ({error}); check ca_file, cert_file and key_file in [mqtt]"
+                f"cannot load the certificates for MQTT ({error})", "check ca_file, cert_file and key_file in [mqtt]"
             ) from error
         client.tls_set_context(context)
     client.connect_async(config.host, config.port or (8883 if config.tls else 1883), KEEPALIVE_S)

@@ -44,9 +44,9 @@ class Capturer:
     def start(self, product: Product, count: int, *, passed_only: bool) -> None:
         with self._starting:
             if self.running:
-                raise PickglassError(f"frames are being captured for {self.running.product.name}; wait, or stop that")
+                raise PickglassError(f"frames are being captured for {self.running.product.name}", "wait, or stop that")
             if len(product.captured()) + count > MAX_FRAMES:
-                raise PickglassError(f"a product keeps at most {MAX_FRAMES} captured frames; remove some first")
+                raise PickglassError(f"a product keeps at most {MAX_FRAMES} captured frames", "remove some first")
             product.replan()
             self.latest = Capture(product, count, passed_only)
             threading.Thread(target=self._run, args=(self.latest,), name="capture", daemon=True).start()
@@ -64,7 +64,9 @@ class Capturer:
         last_saved = time.monotonic()
         while capture.saved < capture.wanted and not capture.over.wait(_LOOK_S if self._is_triggered else _APART_S):
             if time.monotonic() - last_saved > GIVE_UP_S:
-                raise PickglassError(f"no usable frame came for {GIVE_UP_S // 60} minutes; run the line and try again")
+                raise PickglassError(
+                    f"no usable frame came for {GIVE_UP_S // 60} minutes", "run the line and try again"
+                )
             status = self._unit.status()
             ref = self._offered(status, capture)
             if ref is None or ref == seen:
@@ -87,7 +89,7 @@ def _save(capture: Capture, frame: Array, status: Status) -> None:
     settings = read_settings(good / CAMERA_FILE) if (good / CAMERA_FILE).exists() else None
     earlier = [] if capture.saved else capture.product.captured()
     if settings not in (None, status.camera) or (earlier and size_of(read_frame(earlier[0])) != size_of(frame)):
-        raise PickglassError("the camera is set otherwise than for the frames captured before; remove those first")
+        raise PickglassError("the camera is set otherwise than for the frames captured before", "remove those first")
     if status.camera and not settings:
         write_settings(good / CAMERA_FILE, status.camera)
     # A name is never used again, since browsers and the thumbnail cache remember a picture by it.

@@ -102,4 +102,4 @@ def _read_plan(path: Path) -> Drawing:
     try:
         return msgspec.json.decode(path.read_bytes(), type=Drawing)
     except (OSError, msgspec.MsgspecError) as error:
-        raise PickglassError(f"cannot read {path} ({error}); remove it") from error
+        raise PickglassError(f"cannot read {path} ({error})", "remove it") from error

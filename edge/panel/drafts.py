@@ -105,12 +105,12 @@ class Drafts:
         with self._changing:
             draft = self.current
             if draft is None or draft.token != token or draft.stage != "ready":
-                raise PickglassError("the draft has changed since this page was opened; load the page again")
+                raise PickglassError("the draft has changed since this page was opened", "load the page again")
             replayed = {result.entry.id for result in draft.marked("faulty")}
             if any(entry.id not in replayed for entry in self._marks.all(draft.name, "faulty")):
                 draft.stage, draft.token = "replaying", secrets.token_hex()
                 self._begin(draft, lambda: None)
-                raise PickglassError("more faults have been marked since the replay; load the page again to see them")
+                raise PickglassError("more faults have been marked since the replay", "load the page again to see them")
             return draft
 
     def discard(self) -> None:
@@ -125,7 +125,9 @@ class Drafts:
 
     def _new(self, name: str, origin: Literal["uploaded", "edited", "taught", "stored"]) -> Draft:
         if self.current and self.current.is_busy:
-            raise PickglassError(f"a recipe for {self.current.name} is being prepared; wait, or discard it in Recipes")
+            raise PickglassError(
+                f"a recipe for {self.current.name} is being prepared", "wait, or discard it in Recipes"
+            )
         self._clear()
         return Draft(name, origin, self._folder / secrets.token_hex(4) / "draft.recipe")
 
@@ -168,5 +170,5 @@ class Drafts:
         if len(output) == enough_lines or (enough_lines is None and child.returncode == 0):
             return output
         if child.returncode < 0 or not errors:
-            raise PickglassError(f"`pickglass {words[0]}` was stopped, perhaps for lack of memory; use a workstation")
+            raise PickglassError(f"`pickglass {words[0]}` was stopped, perhaps for lack of memory", "use a workstation")
         raise PickglassError(errors[-1].removeprefix("pickglass: "))

@@ -12,6 +12,7 @@ from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.inspection.verdict import Reason
 from edge.line.messages import FrameRef, Status
+from edge.line.problems import ProblemKind
 from edge.panel.catalogue import Catalogue
 from edge.panel.charts import score_chart
 from edge.panel.focus_exposure import FocusExposure, measure
@@ -53,13 +54,13 @@ class LiveFrame:
 
 
 class LiveView:
-    """`now` and `lately` are the Live page's parts as HTML by name. `shot` is the picture that goes with `now`."""
+    """`now` and `lately` are the Live page's parts as HTML by name. `picture` goes with `now`."""
 
     def __init__(self, config: Config, unit: UnitClient, history: History, rolls: Rolls, catalogue: Catalogue) -> None:
         self._unit, self._history, self._rolls, self._catalogue = unit, history, rolls, catalogue
         self._config = config
         self._measured: FocusExposure | None = None
-        self.shot: LiveFrame | None = None
+        self.picture: LiveFrame | None = None
         self.now = Shared(self._now, 0.2)
         self.lately = Shared(self._lately, 1.0)
         self.focus_exposure = Shared(self._measure, 0.25)
@@ -68,10 +69,9 @@ class LiveView:
         try:
             status = self._unit.status()
         except PickglassError as error:
-            self.shot = None
-            cause, _, cure = str(error).partition("; ")
-            return {"state": render_part(_PARTS, "state", Headline("fault", "Stopped", cause, cure))}
-        self._shoot(status)
+            self.picture = None
+            return {"state": render_part(_PARTS, "state", Headline("fault", "Stopped", error.cause, error.cure))}
+        self._update_picture(status)
         totals = Totals(status.counts.passed, status.counts.rejected)
         return {
             "state": render_part(_PARTS, "state", headline(status)),
@@ -81,15 +81,15 @@ class LiveView:
             "budget": render_part(_PARTS, "budget", status.latency),
         }
 
-    def _shoot(self, status: Status) -> None:
+    def _update_picture(self, status: Status) -> None:
         """The headline's frame with its marks; or, if there is none or it is gone, whatever the camera sees."""
         outcome = shown_outcome(status)
         judged = [(outcome.frame, verdict_of(outcome))] if outcome else []
         for ref, verdict in [*judged, (status.newest_frame, None)]:
-            if self.shot and (self.shot.frame, self.shot.is_marked) == (ref, bool(verdict)):
+            if self.picture and (self.picture.frame, self.picture.is_marked) == (ref, bool(verdict)):
                 return
             if ref and (frame := self._unit.frame(ref)) is not None:
-                self.shot = LiveFrame(ref, bool(verdict), jpeg(frame, verdict))
+                self.picture = LiveFrame(ref, bool(verdict), jpeg(frame, verdict))
                 return
 
     def _lately(self) -> dict[str, str]:
@@ -105,7 +105,7 @@ class LiveView:
 
     def _measure(self) -> FocusExposure | None:
         status = self._unit.status()
-        if any(fault.kind == "camera" for fault in status.faults):
+        if any(fault.kind is ProblemKind.CAMERA for fault in status.faults):
             self._measured = None  # nobody should focus on an old picture
         elif status.newest_frame and (frame := self._unit.frame(status.newest_frame)) is not None:
             self._measured = measure(frame, self._catalogue.manifest(status.recipe.digest) if status.recipe else None)

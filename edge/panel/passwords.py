@@ -20,7 +20,7 @@ _COST = (2**14, 8, 5)  # scrypt's n, r and p: 16 MB for each try, which a board 
 
 def hash_password(password: str) -> str:
     if len(password.strip()) < MIN_LENGTH:
-        raise PickglassError(f"the password is too short; use at least {MIN_LENGTH} characters")
+        raise PickglassError("the password is too short", f"use at least {MIN_LENGTH} characters")
     return _hash(password, secrets.token_hex(16), *_COST)
 
 
@@ -52,16 +52,16 @@ def read_hashes(storage: Path) -> dict[str, str]:
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise PickglassError(f"cannot read {path} ({error}); remove it and run `pickglass password`") from error
+        raise PickglassError(f"cannot read {path} ({error})", "remove it and run `pickglass password`") from error
     return hashes
 
 
 def set_password(storage: Path, role: str, password: str) -> None:
     hashes = read_hashes(storage)
     if role != "engineer" and "engineer" not in hashes:
-        raise PickglassError("no engineer could log in; set the engineer's password first")
+        raise PickglassError("no engineer could log in", "set the engineer's password first")
     if any(matches(password, stored) for other, stored in hashes.items() if other != role):
-        raise PickglassError("the other role has that password; give operator and engineer different ones")
+        raise PickglassError("the other role has that password", "give operator and engineer different ones")
     content = file_content({**hashes, role: hash_password(password)})
     with replacing(storage / FILE_NAME) as scratch:
         scratch.touch(mode=0o600)

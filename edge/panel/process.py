@@ -62,7 +62,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise PickglassError(
-            f"the panel cannot listen on {host}:{port} ({cause}); change host or port under [panel]"
+            f"the panel cannot listen on {host}:{port} ({cause})", "change host or port under [panel]"
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small answer waits 40 ms for an ACK
     return listener

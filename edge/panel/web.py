@@ -53,7 +53,9 @@ class Visit:
         except ValueError:
             value = math.nan
         if not least <= value <= most:
-            raise PickglassError(f"{name.replace('_', ' ')} must be a number from {least:g} to {most:g}; type it again")
+            raise PickglassError(
+                f"{name.replace('_', ' ')} must be a number from {least:g} to {most:g}", "type it again"
+            )
         return value
 
     def page(self, template: str, code: int = 200, /, **values: Any) -> Response:
@@ -63,9 +65,7 @@ class Visit:
         return HTMLResponse(render(template, unit_name=self.panel.name, lot=lot, **frame, **values), code)
 
     def command(self, command: Command) -> None:
-        reply = self.panel.unit.send(command)
-        if not reply.ok:
-            raise PickglassError(reply.text)
+        self.panel.unit.send(command).check()
 
     def log(self, text: str) -> None:
         with suppress(PickglassError):  # what was done stays done

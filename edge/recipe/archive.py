@@ -89,7 +89,7 @@ def load_recipe(path: Path) -> Recipe:
         with path.open("rb") as file:
             return parse_recipe(file.read(MAX_RECIPE_BYTES + 1), str(path))
     except OSError as error:
-        raise PickglassError(f"cannot read recipe {path}: {error.strerror}; check the path") from error
+        raise PickglassError(f"cannot read recipe {path}: {error.strerror}", "check the path") from error
 
 
 def parse_recipe(content: bytes, name: str) -> Recipe:
@@ -98,13 +98,13 @@ def parse_recipe(content: bytes, name: str) -> Recipe:
         members = _unzip(content, name)
         version = msgspec.json.decode(members[MANIFEST], type=_Versioned).format
         if version > FORMAT:
-            raise PickglassError(f"recipe {name} has format {version}, newer than {FORMAT}; upgrade pickglass")
+            raise PickglassError(f"recipe {name} has format {version}, newer than {FORMAT}", "upgrade pickglass")
         if msgspec.json.decode(members.pop(CHECKSUMS)) != _checksums(members):
             raise ValueError("a checksum is wrong")
         return Recipe(msgspec.json.decode(members.pop(MANIFEST), type=Manifest), members)
     except (zipfile.BadZipFile, zlib.error, msgspec.MsgspecError, *_ZIP_FAULTS) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else printable(error) or "it is cut short"
-        raise PickglassError(f"recipe {name} is damaged ({cause}); copy it again or teach again") from error
+        raise PickglassError(f"recipe {name} is damaged ({cause})", "copy it again or teach again") from error
 
 
 # zipfile reports a damaged directory with whichever built-in error its parser meets first.
@@ -116,7 +116,7 @@ class _Versioned(msgspec.Struct):
 
 
 def _unzip(content: bytes, name: str) -> dict[str, bytes]:
-    too_large = PickglassError(f"recipe {name} is over {MAX_RECIPE_BYTES >> 20} MB; teach it on a smaller region")
+    too_large = PickglassError(f"recipe {name} is over {MAX_RECIPE_BYTES >> 20} MB", "teach it on a smaller region")
     if len(content) > MAX_RECIPE_BYTES:
         raise too_large
     if content.count(b"PK\x01\x02") > _MAX_MEMBERS:  # each starts an entry of the directory, which ZipFile reads whole

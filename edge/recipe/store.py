@@ -61,7 +61,7 @@ class RecipeStore:
         for stored in reversed(index.recipes if digest else index.recipes + index.ran):
             if wanted and all(getattr(stored, key) == value for key, value in wanted.items()):
                 return stored
-        raise PickglassError(f"the unit has no recipe {name or digest or number!r}; upload or deploy it first")
+        raise PickglassError(f"the unit has no recipe {name or digest or number!r}", "upload or deploy it first")
 
     def path(self, stored: Stored) -> Path:
         return self._folder / f"{stored.digest}.recipe"
@@ -95,7 +95,7 @@ class RecipeStore:
     def remove(self, name: str) -> None:
         with self._editing() as index:
             if index.ran and index.ran[-1].name == name:
-                raise PickglassError(f"recipe {name!r} is running; switch to another first")
+                raise PickglassError(f"recipe {name!r} is running", "switch to another first")
             removed = [stored for stored in index.recipes if stored.name == name]
             index.recipes = [stored for stored in index.recipes if stored.name != name]
             index.ran = [stored for stored in index.ran if stored.name != name]
@@ -109,9 +109,9 @@ class RecipeStore:
         except FileNotFoundError:
             return _Index()
         except (OSError, msgspec.MsgspecError) as error:
-            raise PickglassError(f"cannot read {self._index} ({error}); check its rights, or remove it") from error
+            raise PickglassError(f"cannot read {self._index} ({error})", "check its rights, or remove it") from error
         if index.format > FORMAT:
-            raise PickglassError(f"{self._index} has format {index.format}, newer than {FORMAT}; upgrade pickglass")
+            raise PickglassError(f"{self._index} has format {index.format}, newer than {FORMAT}", "upgrade pickglass")
         return index
 
     @contextmanager
@@ -120,7 +120,7 @@ class RecipeStore:
             self._folder.mkdir(parents=True, exist_ok=True)
             lock = (self._folder / "lock").open("a")
         except OSError as error:
-            raise PickglassError(f"cannot write in {self._folder}: {error.strerror}; check the disk") from error
+            raise PickglassError(f"cannot write in {self._folder}: {error.strerror}", "check the disk") from error
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             index = self._read()
@@ -132,7 +132,7 @@ def check_name(name: str) -> str:
     """The name as the store keeps it."""
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
-        raise PickglassError(f"a recipe's name needs 1 to {MAX_NAME_LENGTH} printable characters; rename it")
+        raise PickglassError(f"a recipe's name needs 1 to {MAX_NAME_LENGTH} printable characters", "rename it")
     return name
 
 

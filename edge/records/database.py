@@ -76,8 +76,8 @@ def plain_errors(folder: HistoryFolder) -> Iterator[None]:
         if is_damage(error):
             with suppress(OSError):
                 folder.suspect.touch()
-            raise PickglassError("the history is damaged; the unit will set it aside and begin anew") from error
-        raise PickglassError(f"cannot use {folder.root} ({error}); check the disk and its free space") from error
+            raise PickglassError("the history is damaged", "the unit will set it aside and begin anew") from error
+        raise PickglassError(f"cannot use {folder.root} ({error})", "check the disk and its free space") from error
 
 
 def _open_for_visit(folder: HistoryFolder, mode: str) -> sqlite3.Connection:
@@ -99,8 +99,8 @@ def _version(db: sqlite3.Connection, folder: HistoryFolder) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > VERSION:
         raise PickglassError(
-            f"{folder.database} has version {version}, and this pickglass reads up to {VERSION}; "
-            f"upgrade pickglass, or move {folder.root} away to begin a new history"
+            f"{folder.database} has version {version}, and this pickglass reads up to {VERSION}",
+            f"upgrade pickglass, or move {folder.root} away to begin a new history",
         )
     return version
 

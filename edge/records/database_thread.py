@@ -28,11 +28,11 @@ T = TypeVar("T")
 
 
 class DatabaseThread:
-    """`trouble` says why nothing can be written, while that lasts. Items stay in `waiting` until it ends."""
+    """`trouble` says why nothing can be written, while that lasts. Reports stay in `waiting` until it ends."""
 
     def __init__(self, config: Config, frames: FrameSaver) -> None:
         self.waiting: deque[QueuedReport] = deque()
-        self.trouble: str | None = None
+        self.trouble: Exception | None = None
         self.set_aside: list[Path] = []
         self.active_at = time.monotonic()
         self._folder, self._frames = HistoryFolder(config.data), frames
@@ -71,7 +71,7 @@ class DatabaseThread:
             self.trouble = None
         except (sqlite3.Error, msgspec.DecodeError, OSError, PickglassError) as error:
             self._disconnect()
-            self.trouble = str(error)
+            self.trouble = error.with_traceback(None)
         self.active_at = time.monotonic()
 
     def _connection(self) -> sqlite3.Connection:
@@ -101,11 +101,11 @@ class DatabaseThread:
     def _store(self, db: sqlite3.Connection) -> None:
         share = quota.DATABASE_SHARE * self._frames.room
         while self.waiting:
-            items = _first(self.waiting)
-            for entry, pixels in self._writer.write(db, items, quota.roll_rows(share)):
+            batch = _first(self.waiting)
+            for entry, pixels in self._writer.write(db, batch, quota.roll_rows(share)):
                 self._frames.save(entry.id, entry.reason is None, pixels)
-            _drop(self.waiting, len(items))
-            if len(items) < MOST_PER_COMMIT:
+            _drop(self.waiting, len(batch))
+            if len(batch) < MOST_PER_COMMIT:
                 break
         changes = _first(self._frames.changes)
         until = time.monotonic() + PRUNE_S

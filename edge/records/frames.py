@@ -38,7 +38,7 @@ class FrameSaver:
         self.changes: deque[tuple[int, bool]] = deque()
         self.room = quota_bytes
         self.disk_is_short = False
-        self.trouble: str | None = None
+        self.trouble: Exception | None = None
         self.lost = 0
         self.handled_bytes = 0
         self._folder, self._quota_bytes = folder, quota_bytes
@@ -92,14 +92,14 @@ class FrameSaver:
         path = self._folder.frame(outcome, passed=passed)
         try:
             if not self._make_room(pixels.nbytes):
-                raise PickglassError("a frame is larger than the quota leaves room for; raise quota_mb")
+                raise PickglassError("a frame is larger than the quota leaves room for", "raise quota_mb")
             write_image(path, pixels)
             (self._passes if passed else self._rejects).add(path)
             self.changes.append((outcome, True))
             self.trouble = None
         except (PickglassError, OSError) as error:
             self.lost += 1
-            self.trouble = str(error)
+            self.trouble = error.with_traceback(None)
         self.handled_bytes += pixels.nbytes
 
     def _make_room(self, size: int) -> bool:
@@ -108,10 +108,10 @@ class FrameSaver:
             return False
         while self._passes.bytes + self._rejects.bytes > max(room, 0):
             passed = self._passes.bytes > PASSES_SHARE * max(room, 0) or not self._rejects.files
-            shelf = self._passes if passed else self._rejects
-            outcome, freed = shelf.files[0]
+            kept = self._passes if passed else self._rejects
+            outcome, freed = kept.files[0]
             self._folder.frame(outcome, passed=passed).unlink(missing_ok=True)
-            shelf.files.popleft()
-            shelf.bytes -= freed
+            kept.files.popleft()
+            kept.bytes -= freed
             self.changes.append((outcome, False))
         return True

@@ -41,7 +41,7 @@ class Marks:
         """None takes the mark away."""
         entry = self._history.entry(outcome)
         if entry is None:
-            raise PickglassError(f"outcome {outcome} is not in the history; choose another")
+            raise PickglassError(f"outcome {outcome} is not in the history", "choose another")
         frame = self._folder.marked_frame(outcome)
         with plain_errors(self._folder):
             if mark:
@@ -69,10 +69,10 @@ class Marks:
 
     def _keep(self, entry: Entry, mark: Mark, frame: Path) -> None:
         if entry.frame is None:
-            raise PickglassError(f"the frame of outcome {entry.id} was not kept; mark one that shows its picture")
+            raise PickglassError(f"the frame of outcome {entry.id} was not kept", "mark one that shows its picture")
         if entry.frame != frame:
             if bytes_of([entry.frame, *self._folder.marked.glob("*")]) > self._room:
-                raise PickglassError("marked frames fill their share of the quota; clear some, or raise quota_mb")
+                raise PickglassError("marked frames fill their share of the quota", "clear some, or raise quota_mb")
             write_whole(frame, entry.frame.read_bytes())
         near = self._history.page(before=entry.id + MOST_LANES, limit=2 * MOST_LANES)
         spoiled = any(other.at == entry.at and other.id != entry.id and other.reason for other in near)
@@ -94,7 +94,7 @@ def _read(folder: HistoryFolder) -> list[_Kept]:
         except FileNotFoundError:  # cleared a moment ago
             continue
         except (OSError, msgspec.MsgspecError) as error:
-            raise PickglassError(f"cannot read the mark {path} ({error}); remove it") from error
+            raise PickglassError(f"cannot read the mark {path} ({error})", "remove it") from error
         entry = msgspec.structs.replace(kept.entry, frame=path.with_suffix(".png"))
         found.append(msgspec.structs.replace(kept, entry=entry))
     return sorted(found, key=lambda kept: kept.entry.id)

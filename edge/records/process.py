@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from edge.config.schema import Config
 from edge.errors import PickglassError
-from edge.line.messages import Note, Outcome, Problem, Report, SetWarning, Status
+from edge.line.messages import Note, Outcome, Report, SetWarning, Status
+from edge.line.problems import Problem, ProblemKind
 from edge.links.link_manager import LinkManager
 from edge.links.live import Live
 from edge.records.recorder import KIND, Recorder
@@ -58,7 +59,7 @@ class _WarningReporter:
     def __init__(self, unit: UnitClient, live: Live, recorder: Recorder | None, links: LinkManager) -> None:
         self.ended = threading.Event()
         self._unit, self._live, self._recorder, self._links = unit, live, recorder, links
-        self._shown: dict[str, Problem | None] = {}
+        self._shown: dict[ProblemKind, Problem | None] = {}
         self._offset = _wall_offset()
         threading.Thread(target=self._run, name="watch", daemon=True).start()
 
@@ -73,9 +74,9 @@ class _WarningReporter:
                     self._show(kind, problem)
                 self._note_clock()
 
-    def _show(self, kind: str, problem: Problem | None) -> None:
+    def _show(self, kind: ProblemKind, problem: Problem | None) -> None:
         if kind not in self._shown or problem != self._shown[kind]:
-            self._unit.send(SetWarning(kind, problem.cause, problem.cure) if problem else SetWarning(kind))
+            self._unit.send(SetWarning(kind, problem))
             self._shown[kind] = problem
 
     def _note_clock(self) -> None:

@@ -8,7 +8,8 @@ from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.images import Array
 from edge.inspection.verdict import Reason
-from edge.line.messages import Event, FrameRef, Outcome, Problem, RecipeInfo
+from edge.line.messages import Event, FrameRef, Outcome, RecipeInfo
+from edge.line.problems import Problem, ProblemKind
 from edge.records.database import HistoryFolder
 from edge.records.database_thread import DatabaseThread
 from edge.records.frames import FrameSaver
@@ -21,7 +22,7 @@ UNJUDGED_EVERY_S = 10.0  # a covered lens must not push real defects off the dis
 CLOSE_S = 2.5
 STALLED_S = 10.0
 SHOWN_S = 600.0
-KIND = "records"
+KIND = ProblemKind.RECORDS
 
 
 class Recorder:
@@ -55,7 +56,7 @@ class Recorder:
     def check(self) -> None:
         """Raise if a thread has died, so that the unit starts this process afresh."""
         if not self._database.is_alive or self._frames.has_died:
-            raise PickglassError("recording stopped on an unexpected error; see the unit's log")
+            raise PickglassError("recording stopped on an unexpected error", "see the unit's log")
 
     def problem(self) -> Problem | None:
         """What to show now. A loss stays on show for a while after it has stopped."""
@@ -63,9 +64,9 @@ class Recorder:
         if sum(losses.values()) != self._shown:
             self._shown, self._shown_until = sum(losses.values()), now + SHOWN_S
         lost = f"{losses['records']} records and {losses['frames']} frames have been lost"
-        stalled = "the disk does not answer" if now - self._database.active_at > STALLED_S else None
+        stalled = PickglassError("the disk does not answer") if now - self._database.active_at > STALLED_S else None
         if trouble := stalled or self._database.trouble or self._frames.trouble:
-            cause, _, cure = trouble.partition("; ")
+            cause, cure = (trouble.cause, trouble.cure) if isinstance(trouble, PickglassError) else (trouble, "")
             return Problem(KIND, f"cannot record ({cause}); {lost}", cure or f"check the disk that holds {self._root}")
         if self._frames.disk_is_short:
             return Problem(KIND, "the disk is nearly full, so old records go early", "free space, or lower quota_mb")

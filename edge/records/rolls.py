@@ -42,9 +42,9 @@ class Rolls:
         """Ends the open one. `send` is `UnitClient.send`, and `width_mm` is that of this roll's cloth."""
         name = " ".join(name.split())
         if not 0 < len(name) <= LONGEST_NAME:
-            raise PickglassError(f"a roll or batch needs a name of 1 to {LONGEST_NAME} characters; type one")
+            raise PickglassError(f"a roll or batch needs a name of 1 to {LONGEST_NAME} characters", "type one")
         if width_mm is not None and not 1 <= width_mm <= 1e5:
-            raise PickglassError(f"{width_mm} is no width of a roll; give it in mm, or leave it empty")
+            raise PickglassError(f"{width_mm} is no width of a roll", "give it in mm, or leave it empty")
         newest = max((roll.id for roll in self.page(limit=1)), default=0)
         started = self._announce(send, Note(STARTED, name), lambda roll: roll.id > newest and roll.name == name)
         if width_mm is not None:
@@ -57,7 +57,7 @@ class Rolls:
     def end(self, send: Send) -> Roll:
         running = self.current()
         if running is None:
-            raise PickglassError("no roll or batch is open; start one first")
+            raise PickglassError("no roll or batch is open", "start one first")
         return self._announce(send, Note(ENDED, running.name), lambda roll: roll.id == running.id and bool(roll.ended))
 
     def current(self) -> Roll | None:
@@ -84,16 +84,14 @@ class Rolls:
 
     def _announce(self, send: Send, note: Note, is_done: Callable[[Roll], bool]) -> Roll:
         if not self._is_recording:
-            raise PickglassError("rolls and batches need records; set `enabled = true` in [records]")
-        reply = send(note)
-        if not reply.ok:
-            raise PickglassError(reply.text)
+            raise PickglassError("rolls and batches need records", "set `enabled = true` in [records]")
+        send(note).check()
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             for roll in filter(is_done, self.page(limit=5)):
                 return roll
             time.sleep(0.02)
-        raise PickglassError("the unit has not yet recorded this; see its warnings")
+        raise PickglassError("the unit has not yet recorded this", "see its warnings")
 
 
 def read_rolls(db: sqlite3.Connection, before: int | None, limit: int) -> list[Roll]:

@@ -55,51 +55,51 @@ class Writer:
         self._roll = open_roll(db)
 
     def write(
-        self, db: sqlite3.Connection, items: list[QueuedReport], most_roll_rows: float
+        self, db: sqlite3.Connection, batch: list[QueuedReport], most_roll_rows: float
     ) -> list[tuple[Entry, Array]]:
-        """Store all the items or none. Returns the frames to save."""
+        """Store the whole batch or none. Returns the frames to save."""
         entries: list[Entry] = []
         frames = []
         with db:
             db.execute("BEGIN IMMEDIATE")
             roll = open_roll(db)
-            for item in items:
-                if isinstance(item.report, Event):
-                    roll = self._log(db, roll, item.report, item)
+            for queued in batch:
+                if isinstance(queued.report, Event):
+                    roll = self._log(db, roll, queued.report, queued)
                     continue
                 if roll and roll.defects + roll.stretches >= min(most_roll_rows, MOST_ROLL_ROWS):
-                    roll_writer.end_roll(db, roll, item.time, self._rules)
+                    roll_writer.end_roll(db, roll, queued.time, self._rules)
                     name = roll.name.removesuffix(CONTINUED) + CONTINUED
-                    roll = roll_writer.start_roll(db, name, item.time, roll.width_mm, item.report.part - 1)
-                entries.append(_enter(db, roll, item.report, item, self._last_id + len(entries) + 1))
-                if item.pixels is not None:
-                    frames.append((entries[-1], item.pixels))
+                    roll = roll_writer.start_roll(db, name, queued.time, roll.width_mm, queued.report.part - 1)
+                entries.append(_enter(db, roll, queued.report, queued, self._last_id + len(entries) + 1))
+                if queued.pixels is not None:
+                    frames.append((entries[-1], queued.pixels))
             insert_entries(db, entries)
             if roll:
                 save_roll(db, roll)
         self._last_id, self._roll = self._last_id + len(entries), roll
         return frames
 
-    def _log(self, db: sqlite3.Connection, roll: Roll | None, event: Event, item: QueuedReport) -> Roll | None:
+    def _log(self, db: sqlite3.Connection, roll: Roll | None, event: Event, queued: QueuedReport) -> Roll | None:
         """Returns the roll that is open after the event."""
-        db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (item.time, event.kind, event.level, event.text))
+        db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (queued.time, event.kind, event.level, event.text))
         if event.kind not in (STARTED, ENDED):
             return roll
         if roll:
-            roll_writer.count_missing(roll, event.part, item.run)
-            roll_writer.end_roll(db, roll, item.time, self._rules)
+            roll_writer.count_missing(roll, event.part, queued.run)
+            roll_writer.end_roll(db, roll, queued.time, self._rules)
         if event.kind == ENDED:
             return None
-        return roll_writer.start_roll(db, event.text, item.time, self._rules.width_mm, event.part)
+        return roll_writer.start_roll(db, event.text, queued.time, self._rules.width_mm, event.part)
 
 
-def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, item: QueuedReport, number: int) -> Entry:
+def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, queued: QueuedReport, number: int) -> Entry:
     if roll:
-        outcome = roll_writer.place_on_roll(db, roll, outcome, item.run)
-    recipe = item.recipe
+        outcome = roll_writer.place_on_roll(db, roll, outcome, queued.run)
+    recipe = queued.recipe
     entry = Entry(
         id=number,
-        time=item.time,
+        time=queued.time,
         at=outcome.at,
         part=outcome.part,
         lane=outcome.lane,

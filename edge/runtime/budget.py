@@ -78,8 +78,8 @@ def frames_per_second(cost_ms: float, workers: int) -> float:
 def _check_time(cost_ms: float, config: Config) -> None:
     if cost_ms > HEADROOM * config.budget_ms:
         raise PickglassError(
-            f"the recipe takes {cost_ms:.1f} ms a frame here, too much for the budget of {config.budget_ms:g} ms; "
-            f"raise budget_ms to {math.ceil(1.1 * cost_ms / HEADROOM)}, or teach with --budget-ms"
+            f"the recipe takes {cost_ms:.1f} ms a frame here, too much for the budget of {config.budget_ms:g} ms",
+            f"raise budget_ms to {math.ceil(1.1 * cost_ms / HEADROOM)}, or teach with --budget-ms",
         )
     workers = config.worker_count
     most = frames_per_second(cost_ms, workers)
@@ -87,7 +87,8 @@ def _check_time(cost_ms: float, config: Config) -> None:
     if config.trigger.source == "free" and config.camera.fps > most:
         raise PickglassError(
             f"the recipe takes {cost_ms:.1f} ms a frame here, so {workers} worker(s) hold {most:.3g} frames a second, "
-            f"not {config.camera.fps:g}; {more_workers}lower camera.fps, or teach with --budget-ms"
+            f"not {config.camera.fps:g}",
+            f"{more_workers}lower camera.fps, or teach with --budget-ms",
         )
 
 
@@ -95,7 +96,7 @@ def _check_web(manifest: Manifest, config: Config) -> None:
     line = config.line
     mm_per_pixel = manifest.mm_per_pixel or line.mm_per_pixel
     if mm_per_pixel is None:
-        raise PickglassError("a web needs a scale, and the recipe has none; set line.mm_per_pixel")
+        raise PickglassError("a web needs a scale, and the recipe has none", "set line.mm_per_pixel")
     speed = line.speed_mm_s or 0
     field = FieldOfView(line, manifest.view, manifest.border_px, mm_per_pixel)
     nearest_mm = -field.downstream_mm + speed * config.budget_ms / 1e3
@@ -103,5 +104,6 @@ def _check_web(manifest: Manifest, config: Config) -> None:
         if (distance_mm := config.distance_mm(gate)) < nearest_mm:
             raise PickglassError(
                 f"gate {number} is {distance_mm:.4g} mm from the picture's centre, but this recipe's view and the "
-                f"budget need {nearest_mm:.4g} mm; move the gate further on"
+                f"budget need {nearest_mm:.4g} mm",
+                "move the gate further on",
             )

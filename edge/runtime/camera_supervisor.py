@@ -8,11 +8,12 @@ import msgspec
 
 from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
-from edge.line.health import problem_from
+from edge.line.health import Awaited, Cleared, Raised
 from edge.line.machine import Machine
+from edge.line.problems import Problem, ProblemKind
 from edge.recipe.manifest import CameraSettings
 from edge.runtime import ipc
-from edge.runtime.processes import Backoff, Child, Supervisor
+from edge.runtime.processes import Backoff, ProcessHandle, Supervisor
 
 _OPENING_S = 30.0
 
@@ -23,74 +24,76 @@ class CameraSupervisor:
         self._supervisor, self._machine, self._config = supervisor, machine, supervisor.config
         self._timeout_s = max(self._config.camera.timeout_ms / 1e3, 3 / self._config.camera.fps)
         self._settings: CameraConfig | None = None
-        self._child: Child | None = Child(supervisor, "capture", self._heard)  # it loads its libraries meanwhile
+        self._process: ProcessHandle | None = ProcessHandle(
+            supervisor, "capture", self._heard
+        )  # it loads its libraries meanwhile
         self._backoff = Backoff(5.0)
         self._has_opened = False
         self._answer_due = self._frame_due = math.inf
 
-    def suit(self, product: ipc.ProvedRecipe | None) -> None:
+    def suit(self, proved: ipc.ProvedRecipe | None) -> None:
         """Open the camera as this recipe needs it. With no recipe it streams for aiming, but files are kept back."""
         settings = self._config.camera
         if settings.kind in ("folder", "video"):
-            if not (product or settings.loop):
+            if not (proved or settings.loop):
                 return
-        elif product:
-            view, lock = product.view, product.camera or settings.lock
+        elif proved:
+            view, lock = proved.view, proved.camera or settings.lock
             settings = msgspec.structs.replace(settings, size=view.size, colour=view.colour, lock=lock)
         if settings == self._settings:
             return
-        if self._settings and self._child:
-            self._child.kill()
-            self._child = None
+        if self._settings and self._process:
+            self._process.kill()
+            self._process = None
         self._settings, self.locked = settings, None
-        self._machine.health.awaited.add("camera")
+        self._machine.report(Awaited(ProblemKind.CAMERA))
         self._open(time.monotonic())
 
     def tend(self, now: float) -> None:
         machine = self._machine
         while machine.exposures:
             at = machine.exposures.popleft()
-            if self._child and machine.health.is_up("camera"):
+            if self._process and machine.health.is_up(ProblemKind.CAMERA):
                 self._frame_due = min(self._frame_due, now + self._timeout_s)
                 if self._config.camera_is_on_demand:
-                    self._child.send(ipc.Expose(at))
-        if self._child and now > min(self._answer_due, self._frame_due):
-            self._child.kill()
-            self._lose("the camera gives no frames; check its cable", now)
-        if not self._child and self._settings and now >= self._backoff.retry_at and not machine.flow.has_ended:
+                    self._process.send(ipc.Expose(at))
+        if self._process and now > min(self._answer_due, self._frame_due):
+            self._process.kill()
+            self._lose(PickglassError("the camera gives no frames", "check its cable"), now)
+        if not self._process and self._settings and now >= self._backoff.retry_at and not machine.flow.has_ended:
             machine.counters.counts.restarts += 1
             self._open(now)
 
     def _open(self, now: float) -> None:
         assert self._settings
-        self._child = self._child or Child(self._supervisor, "capture", self._heard)
+        self._process = self._process or ProcessHandle(self._supervisor, "capture", self._heard)
         # After a fault the camera goes back to its old lock, and does not settle on whatever lies under it now.
-        self._child.send(ipc.Open(msgspec.structs.replace(self._settings, lock=self.locked or self._settings.lock)))
+        self._process.send(ipc.Open(msgspec.structs.replace(self._settings, lock=self.locked or self._settings.lock)))
         self._answer_due, self._frame_due = now + _OPENING_S, math.inf
 
-    def _lose(self, why: str, now: float) -> None:
-        self._child = None
+    def _lose(self, error: PickglassError, now: float) -> None:
+        self._process = None
         self._backoff.failed(now)
-        self._machine.health.fail(problem_from("camera", why))
+        self._machine.report(Raised(Problem.of(ProblemKind.CAMERA, error)))
 
-    def _heard(self, child: Child, message: Any) -> None:
+    def _heard(self, process: ProcessHandle, message: Any) -> None:
         machine, now = self._machine, time.monotonic()
         self._answer_due = now + self._timeout_s
         match message:
             case ipc.CapturedFrame():
                 self._frame_due = math.inf
-                machine.health.recover("camera")
+                machine.report(Cleared(ProblemKind.CAMERA))
                 machine.frame(message)
             case ipc.Opened(locked):
                 self.locked, self._has_opened = locked, True
                 self._answer_due += 2.0  # a sensor's first frame takes longer
                 if self._config.camera_is_triggered:
-                    machine.health.recover("camera")
+                    machine.report(Cleared(ProblemKind.CAMERA))
             case ipc.Ended():
-                child.hang_up()
-                self._child = None
+                process.hang_up()
+                self._process = None
                 machine.end_input()
-            case ipc.Failed(text):
+            case ipc.Failed():
                 if not self._has_opened and self._config.camera.kind not in ("picamera2", "usb"):
-                    raise PickglassError(text)  # files do not mend themselves, as a loose cable may
-                self._lose(text, now)
+                    raise message.error  # files do not mend themselves, as a loose cable may
+                self._lose(message.error, now)

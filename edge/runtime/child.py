@@ -28,7 +28,7 @@ def main(role: str, link: socket.socket) -> None:
             else:
                 _serve_outside_the_loop(role, link, start)
         except PickglassError as error:
-            link.send(ipc.encode(ipc.Failed(str(error))))
+            link.send(ipc.encode(ipc.Failed(error.cause, error.cure)))
 
 
 def _serve_outside_the_loop(role: str, link: socket.socket, start: ipc.Start) -> None:

@@ -30,7 +30,7 @@ class UnitClient:
     def status(self) -> Status:
         reply = self.send(GetStatus())
         if reply.status is None:
-            raise PickglassError(reply.text)
+            raise PickglassError(reply.cause, reply.cure)
         return reply.status
 
     def send(self, command: Command, timeout: float | None = None) -> Reply:
@@ -42,11 +42,11 @@ class UnitClient:
                 link.send(ipc.encode(command))
                 content, rings, _, _ = socket.recv_fds(link, ipc.MAX_MESSAGE_BYTES, 1)
             except (ConnectionError, FileNotFoundError) as error:
-                raise UnitNotRunning("the unit is not running; start it with `pickglass run`") from error
+                raise UnitNotRunning("the unit is not running", "start it with `pickglass run`") from error
             except OSError as error:
-                raise UnitNotRunning(f"the unit does not answer ({error}); see its log") from error
+                raise UnitNotRunning(f"the unit does not answer ({error})", "see its log") from error
         if not content:
-            raise UnitNotRunning("the unit stopped before it answered; see its log")
+            raise UnitNotRunning("the unit stopped before it answered", "see its log")
         for ring in rings:
             self._adopt(ring)
         return cast(Reply, ipc.decode(content))

@@ -24,7 +24,7 @@ def listen(address: str) -> socket.socket:
         listener.bind(address)
     except OSError as error:
         listener.close()
-        raise PickglassError("a unit is already running on this data folder; stop it first") from error
+        raise PickglassError("a unit is already running on this data folder", "stop it first") from error
     listener.listen(_MOST_CALLERS)
     listener.setblocking(False)
     return listener
@@ -59,12 +59,12 @@ class CommandServer:
         try:
             command = ipc.receive(caller)
         except (OSError, EOFError, ValueError, msgspec.MsgspecError):
-            self._reply(caller, Reply(False, "the unit did not understand; use the same version of pickglass"))
+            self._reply(caller, Reply(False, "the unit did not understand", "use the same version of pickglass"))
             return
         if user in (0, os.geteuid()):
             self._obey(command, lambda reply: self._reply(caller, reply))
         else:
-            self._reply(caller, Reply(False, "the unit answers only its own user and root; use sudo"))
+            self._reply(caller, Reply(False, "the unit answers only its own user and root", "use sudo"))
 
     def _reply(self, caller: socket.socket, reply: Reply) -> None:
         self._callers.discard(caller)

@@ -14,8 +14,10 @@ from edge.errors import PickglassError
 from edge.gpio.bridge import GpioBridge
 from edge.gpio.pins import Edge
 from edge.line import messages
+from edge.line.health import Cleared, Raised
 from edge.line.machine import Machine
-from edge.line.messages import Event, Message, Problem, Reply, Report, Status
+from edge.line.messages import Event, Message, Reply, Report, Status
+from edge.line.problems import FAULTS, Problem, ProblemKind
 from edge.runtime.camera_supervisor import CameraSupervisor
 from edge.runtime.command_server import CommandServer
 from edge.runtime.ipc import ProvedRecipe
@@ -95,7 +97,8 @@ class Controller:
 
     def _publish_status(self) -> None:
         if lost := self._journal.lost:
-            self.machine.health.warn(Problem("log", f"{lost} writes to log or pin trace were lost", "check the disk"))
+            cause = f"{lost} writes to log or pin trace were lost"
+            self.machine.report(Raised(Problem(ProblemKind.LOG, cause, "check the disk")))
         self._last_status = self.status()
         self._journal.status(self._last_status)
         self._publish(self._last_status)
@@ -105,8 +108,8 @@ class Controller:
         if self._recorder:
             self._recorder.publish(report)
 
-    def _recipe_changed(self, product: ProvedRecipe | None) -> None:
-        self._camera.suit(product)
+    def _recipe_changed(self, proved: ProvedRecipe | None) -> None:
+        self._camera.suit(proved)
         self._publish_status()  # so that the recorder knows the recipe before its first outcome
 
     def _record_edge(self, edge: Edge) -> None:
@@ -120,7 +123,7 @@ class Controller:
         try:
             answer(self._carry_out(command))
         except PickglassError as error:
-            answer(Reply(False, str(error)))
+            answer(Reply.refusal(error))
 
     def _carry_out(self, command: Message) -> Reply:
         machine = self.machine
@@ -135,12 +138,12 @@ class Controller:
                 machine.set_trial(on)
             case messages.Note(kind, text):
                 machine.note(kind[:_MOST_TEXT], text[:_MOST_TEXT])
-            case messages.SetWarning(kind, cause, cure):
-                machine.health.warn(Problem(*(words[:_MOST_TEXT] for words in (kind, cause, cure))))
+            case messages.SetWarning(kind, problem) if kind not in FAULTS:
+                machine.report(Raised(problem) if problem else Cleared(kind))
             case messages.SetInput(pin, level):
                 self._gpio.drive(pin, level)
             case _:
-                raise PickglassError("that is not a command; use the same version of pickglass")
+                raise PickglassError("that is not a command", "use the same version of pickglass")
         return Reply(True)
 
     def _finish(self) -> None:

@@ -8,8 +8,10 @@ from typing import Any
 import msgspec
 
 from edge.config.schema import CameraConfig, Config
+from edge.errors import PickglassError
 from edge.inspection.verdict import Verdict
 from edge.line.messages import Command, FrameRef, LoadRecipe, Message, RecipeInfo, Reply, Report, RollBack
+from edge.line.problems import Problem
 from edge.recipe.manifest import CameraSettings, View
 
 MAX_MESSAGE_BYTES = 200_000
@@ -25,7 +27,12 @@ class Start(Message, frozen=True):
 class Failed(Message, frozen=True):
     """The last word of a process that cannot go on."""
 
-    text: str
+    cause: str
+    cure: str
+
+    @property
+    def error(self) -> PickglassError:
+        return PickglassError(self.cause, self.cure)
 
 
 class Open(Message, frozen=True):
@@ -62,14 +69,14 @@ class Ended(Message, frozen=True):
 
 
 class Prove(Message, frozen=True):
-    """Find a recipe (None: the one to start with), test it against the budget, and leave it in the file `shelf`."""
+    """Find a recipe (None: the one to start with), test it against the budget, and leave it in `recipe_file`."""
 
     wanted: LoadRecipe | RollBack | None
     recipe_file: int
 
 
 class Join(Message, frozen=True):
-    """Load the recipe that another worker has proved and left in `shelf`."""
+    """Load the recipe that another worker has proved and left in `recipe_file`."""
 
     recipe_file: int
 
@@ -83,7 +90,7 @@ class ProvedRecipe(Message, frozen=True):
     mm_per_pixel: float | None
     brightness: float
     camera: CameraSettings | None = None
-    unsaved: str = ""
+    unsaved: Problem | None = None
 
 
 class Loaded(Message, frozen=True):

@@ -1,5 +1,6 @@
 """What the controller writes down: the log, the pin trace and its word to systemd. None of it can hold up the loop."""
 
+import logging
 import os
 import socket
 from contextlib import suppress
@@ -11,26 +12,42 @@ from edge.line.messages import Event, Status
 from edge.runtime.realtime import TaskThread
 
 _MOST_WAITING = 10_000
+_LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "fault": logging.ERROR}
+
+log = logging.getLogger("pickglass")
+
+
+class _BackgroundHandler(logging.Handler):
+    """Writes to standard output from a thread. Unlike a QueueListener's, that thread can be left behind if it hangs."""
+
+    def __init__(self, quiet: bool) -> None:
+        super().__init__(logging.CRITICAL if quiet else logging.INFO)
+        self.writer = TaskThread(_MOST_WAITING)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "fault: " if record.levelno >= logging.ERROR else "warning: " if record.levelno > logging.INFO else ""
+        line = f"{prefix}{' '.join(self.format(record).split())}\n".encode(errors="replace")
+        self.writer.do(lambda: os.write(1, line))
 
 
 class Journal:
     def __init__(self, trace: Path | None, quiet: bool) -> None:
-        self._quiet = quiet
         self._trace = _start_trace(trace) if trace else None
         self._lines: list[str] = []
-        self._log, self._tracer = TaskThread(_MOST_WAITING), TaskThread(_MOST_WAITING)
+        self._handler, self._tracer = _BackgroundHandler(quiet), TaskThread(_MOST_WAITING)
+        log.setLevel(logging.INFO)
+        log.addHandler(self._handler)
+        log.propagate = False  # the root logger's handlers write at once, and so could stall the loop
         self._systemd = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
 
     @property
     def lost(self) -> int:
-        return self._log.lost + self._tracer.lost
+        return self._handler.writer.lost + self._tracer.lost
 
     def event(self, event: Event) -> None:
-        if not self._quiet:
-            line = event.text if event.level == "info" else f"{event.level}: {event.text}"
-            self._log.do(lambda: os.write(1, f"{' '.join(line.split())}\n".encode()))
+        log.log(_LEVELS[event.level], event.text)
 
     def edge(self, edge: Edge) -> None:
         if self._trace is not None:
@@ -45,7 +62,7 @@ class Journal:
         """systemd hears that the loop turns. Whether the unit can inspect is for the pins to say."""
         if self._address:
             words = "STOPPING=1" if status.state == "stopped" else "READY=1\nWATCHDOG=1"
-            why = "".join(f": {fault.cause}; {fault.cure}" for fault in status.faults[:1])
+            why = "".join(f": {fault}" for fault in status.faults[:1])
             with suppress(OSError):
                 self._systemd.sendto(f"{words}\nSTATUS={status.state}{why}".encode(), self._address)
 
@@ -54,7 +71,8 @@ class Journal:
         if (trace := self._trace) is not None:
             self._tracer.do(lambda: os.close(trace))
         self._tracer.finish(2.0)
-        self._log.finish(1.0)
+        log.removeHandler(self._handler)
+        self._handler.writer.finish(1.0)
         self._systemd.close()
 
 
@@ -63,5 +81,5 @@ def _start_trace(path: Path) -> int:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
         os.write(descriptor, b"seconds,name,pin,level\n")
     except OSError as error:
-        raise PickglassError(f"cannot write the pin trace {path}: {error.strerror}; check pins.trace") from error
+        raise PickglassError(f"cannot write the pin trace {path}: {error.strerror}", "check pins.trace") from error
     return descriptor

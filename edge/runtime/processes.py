@@ -14,7 +14,7 @@ from edge.line.messages import Message
 from edge.runtime import ipc
 from edge.runtime.realtime import TaskThread
 
-Listener = Callable[["Child", Any], None]
+Listener = Callable[["ProcessHandle", Any], None]
 
 _BURST = 64
 
@@ -27,19 +27,19 @@ Readers = dict[Readable, Callable[[], None]]
 
 
 class Supervisor:
-    """All the children, and what they share. The loop calls a `readers` entry when its key has something to read."""
+    """All the processes, and what they share. The loop calls a `readers` entry when its key has something to read."""
 
     def __init__(self, config: Config, readers: Readers) -> None:
         self.config, self.readers = config, readers
         self.ring = os.memfd_create("pickglass-ring")
         self.tasks = TaskThread()
-        self.children: set[Child] = set()
+        self.handles: set[ProcessHandle] = set()
         self.processes: list[subprocess.Popen[bytes]] = []
 
     def close(self, patience_s: float) -> None:
         """Each process ends by itself once its link is closed. One that does not is killed."""
-        for child in list(self.children):
-            child.hang_up()
+        for handle in list(self.handles):
+            handle.hang_up()
         self.tasks.finish(patience_s)
         deadline = time.monotonic() + patience_s
         for process in self.processes:
@@ -51,21 +51,21 @@ class Supervisor:
         os.close(self.ring)
 
 
-class Child:
-    """`listener` gets each message. The last is always a `Failed`, unless the controller ends the child itself."""
+class ProcessHandle:
+    """`listener` gets each message. The last is always a `Failed`, unless the controller ends the process itself."""
 
     def __init__(self, supervisor: Supervisor, role: str, listener: Listener, *shared: int) -> None:
         self._supervisor, self._role, self._listener = supervisor, role, listener
-        self._process: subprocess.Popen[bytes] | None = None
+        self._popen: subprocess.Popen[bytes] | None = None
         self.link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.link.setblocking(False)
-        supervisor.children.add(self)
+        supervisor.handles.add(self)
         supervisor.readers[self.link] = self._read
         self.send(ipc.Start(supervisor.config, supervisor.ring))
         supervisor.tasks.do(lambda: self._spawn(theirs, shared))
 
     def send(self, message: Message | bytes) -> bool:
-        """False if the child is not keeping up, or has gone."""
+        """False if the process is not keeping up, or has gone."""
         try:
             self.link.send(message if isinstance(message, bytes) else ipc.encode(message))
         except OSError:
@@ -73,24 +73,24 @@ class Child:
         return True
 
     def hang_up(self) -> None:
-        self._supervisor.children.discard(self)
+        self._supervisor.handles.discard(self)
         self._supervisor.readers.pop(self.link, None)
         self.link.close()
 
     def kill(self) -> None:
         self.hang_up()
-        self._supervisor.tasks.do(lambda: self._process.kill() if self._process else None)
+        self._supervisor.tasks.do(lambda: self._popen.kill() if self._popen else None)
 
     def _spawn(self, theirs: socket.socket, shared: tuple[int, ...]) -> None:
         supervisor = self._supervisor
         with theirs:
-            self._process = subprocess.Popen(
+            self._popen = subprocess.Popen(
                 [sys.executable, "-P", "-m", "edge.runtime.child", self._role, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 pass_fds=(theirs.fileno(), supervisor.ring, *shared),
                 process_group=0,  # Ctrl-C is for the controller, which ends the others in order
             )
-        supervisor.processes = [process for process in (*supervisor.processes, self._process) if process.poll() is None]
+        supervisor.processes = [process for process in (*supervisor.processes, self._popen) if process.poll() is None]
 
     def _read(self) -> None:
         for _ in range(_BURST):
@@ -99,11 +99,11 @@ class Child:
             except BlockingIOError:
                 return
             except EOFError:
-                message = ipc.Failed(f"the {self._role} process died; see the log if it happens again")
+                message = ipc.Failed(f"the {self._role} process died", "see the log if it happens again")
             if isinstance(message, ipc.Failed):
                 self.kill()
             self._listener(self, message)
-            if self not in self._supervisor.children:
+            if self not in self._supervisor.handles:
                 return
 
 

@@ -1,4 +1,4 @@
-"""Which recipe runs. A new one gets a team of its own, and takes over between two frames once that team is ready."""
+"""Which recipe runs. A new one gets a pool of its own, and takes over between two frames once that pool is ready."""
 
 import math
 import time
@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from edge.errors import PickglassError
 from edge.inspection.verdict import Reason, Verdict
-from edge.line.health import RECIPE_PINS, problem_from
+from edge.line.health import Awaited, Cleared, Raised
 from edge.line.machine import Machine
-from edge.line.messages import LoadRecipe, Problem, Reply, RollBack
+from edge.line.messages import LoadRecipe, Reply, RollBack
+from edge.line.problems import Problem, ProblemKind
 from edge.runtime.ipc import ProvedRecipe
 from edge.runtime.processes import Supervisor
 from edge.runtime.worker_pool import WorkerPool
@@ -18,7 +19,7 @@ Answer = Callable[[Reply], None]
 
 _MOST_REQUESTS = 8
 _RETRY_S = 30.0
-_NO_WORKERS = Problem("workers", "no worker answers", "wait while they restart, and see the log")
+_NO_WORKERS = Problem(ProblemKind.WORKERS, "no worker answers", "wait while they restart, and see the log")
 
 
 class RecipeSwitcher:
@@ -44,19 +45,19 @@ class RecipeSwitcher:
         if len(self._requests) < _MOST_REQUESTS:
             self._requests.append((wanted, answer))
         else:
-            answer(Reply(False, "the unit is busy with other changes of recipe; try again shortly"))
+            answer(Reply(False, "the unit is busy with other changes of recipe", "try again shortly"))
 
     def select(self, number: int) -> None:
         """Pins get no reply, so READY answers for them: it is low until the recipe that they name is running."""
-        health, self._selected = self._machine.health, number
+        report, self._selected = self._machine.report, number
 
         def answer(reply: Reply) -> None:
             if number == self._selected:
-                health.recover(RECIPE_PINS)
+                report(Cleared(ProblemKind.RECIPE_PINS))
                 if not reply.ok:
-                    health.fail(problem_from(RECIPE_PINS, reply.text))
+                    report(Raised(Problem(ProblemKind.RECIPE_PINS, reply.cause, reply.cure)))
 
-        health.awaited.add(RECIPE_PINS)
+        report(Awaited(ProblemKind.RECIPE_PINS))
         self.load(LoadRecipe(number=number), answer)
 
     def tend(self, now: float) -> None:
@@ -75,54 +76,52 @@ class RecipeSwitcher:
             self._swap(self._coming, now)
         if self._running:
             self._running.tend(now)
-            health = self._machine.health
-            health.recover("workers") if self._running.loaded else health.fail(_NO_WORKERS)
+            self._machine.report(Cleared(ProblemKind.WORKERS) if self._running.loaded else Raised(_NO_WORKERS))
 
     def _hand_out(self, now: float) -> None:
         jobs = self._machine.jobs
         while jobs:
-            item = jobs[0]
-            assert item.recipe
-            product = item.recipe.product
-            if item.verdict is None:
-                pool = next((pool for pool in (self._running, self._leaving) if pool and pool.product is product), None)
+            workpiece = jobs[0]
+            assert workpiece.recipe
+            proved = workpiece.recipe.proved
+            if workpiece.verdict is None:
+                pool = next((pool for pool in (self._running, self._leaving) if pool and pool.proved is proved), None)
                 if not (pool and pool.idle):
                     return
                 # Under overload, starting a frame that cannot finish would make the next one late too.
-                if len(jobs) > 1 and now + 2 * pool.recent_s > item.deadline:
-                    self._machine.judged(item, Verdict.unjudged(Reason.LATE), now)
+                if len(jobs) > 1 and now + 2 * pool.recent_s > workpiece.deadline:
+                    self._machine.judged(workpiece, Verdict.unjudged(Reason.LATE), now)
                 else:
-                    pool.give(item, now)
+                    pool.give(workpiece, now)
             jobs.popleft()
 
     def _swap(self, pool: WorkerPool, now: float) -> None:
-        assert pool.product
-        machine, product, info = self._machine, pool.product, pool.product.info
+        assert pool.proved
+        machine, proved, info = self._machine, pool.proved, pool.proved.info
         self._leaving, self._running, self._coming = self._running, pool, None
-        self._leave_at = now + machine.config.budget_ms / 1e3  # the old team still judges the frames that it has
-        machine.use(product)
-        self._on_change(product)
+        self._leave_at = now + machine.config.budget_ms / 1e3  # the old pool still judges the frames that it has
+        machine.use(proved)
+        self._on_change(proved)
         text = f"running {info.name}, revision {info.revision} ({info.digest}), at {info.measured_ms:.1f} ms a frame"
         machine.note("recipe", text)
-        machine.health.warn(Problem("recipe change", "", ""))
-        unsaved = product.unsaved and f"a restart will not remember this recipe: {product.unsaved}"
-        machine.health.warn(problem_from("recipe store", unsaved))
-        self._finish(Reply(True, text))
+        machine.report(Cleared(ProblemKind.RECIPE_CHANGE))
+        machine.report(Raised(proved.unsaved) if proved.unsaved else Cleared(ProblemKind.RECIPE_STORE))
+        self._finish(Reply(True))
 
-    def _refuse(self, why: str) -> None:
+    def _refuse(self, error: PickglassError) -> None:
         assert self._coming
         self._coming.close()
-        self._coming, health = None, self._machine.health
+        self._coming, report = None, self._machine.report
         if self._requests[0][0] is not None:
-            health.warn(Problem("recipe change", "", ""))
-            health.warn(problem_from("recipe change", f"a change of recipe was refused: {why}"))
+            report(Cleared(ProblemKind.RECIPE_CHANGE))
+            report(Raised(Problem.of(ProblemKind.RECIPE_CHANGE, error, "a change of recipe was refused: ")))
         elif self._machine.config.recipe:
-            raise PickglassError(why)
+            raise error
         elif not self._running:
-            health.fail(problem_from("recipe", why))
+            report(Raised(Problem.of(ProblemKind.RECIPE, error)))
             self._retry_at = time.monotonic() + _RETRY_S
             self._on_change(None)
-        self._finish(Reply(False, why))
+        self._finish(Reply.refusal(error))
 
     def _finish(self, reply: Reply) -> None:
         if answer := self._requests.popleft()[1]:

@@ -6,11 +6,12 @@ import time
 from collections import deque
 from typing import Any
 
-from edge.line.health import problem_from
+from edge.line.health import Cleared, Raised
 from edge.line.machine import Machine
-from edge.line.messages import Problem, Report, Status
+from edge.line.messages import Report, Status
+from edge.line.problems import Problem, ProblemKind
 from edge.runtime import ipc
-from edge.runtime.processes import Backoff, Child, Supervisor
+from edge.runtime.processes import Backoff, ProcessHandle, Supervisor
 
 _MOST_REPORTS, _MOST_BYTES = 10_000, 20 * 2**20
 _BURST = 32
@@ -22,26 +23,27 @@ class Service:
 
     def __init__(self, supervisor: Supervisor, machine: Machine, role: str) -> None:
         self._supervisor, self._machine, self._role = supervisor, machine, role
-        self._child: Child | None = None
+        self._process: ProcessHandle | None = None
+        self._kind = ProblemKind(f"{role} process")
         self._backoff = Backoff(30.0)
         self._steady_at = math.inf
 
     def tend(self, now: float) -> None:
-        if not self._child and now >= self._backoff.retry_at:
-            self._child = self._start()
+        if not self._process and now >= self._backoff.retry_at:
+            self._process = self._start()
             self._steady_at = now + _STEADY_S
-        if self._child and now > self._steady_at:
+        if self._process and now > self._steady_at:
             self._steady_at = math.inf
-            self._machine.health.warnings.pop(f"{self._role} process", None)
+            self._machine.report(Cleared(self._kind))
 
-    def _start(self) -> Child:
-        return Child(self._supervisor, self._role, self._heard)
+    def _start(self) -> ProcessHandle:
+        return ProcessHandle(self._supervisor, self._role, self._heard)
 
-    def _heard(self, child: Child, message: Any) -> None:
-        self._child = None
+    def _heard(self, process: ProcessHandle, message: Any) -> None:
+        self._process = None
         self._backoff.failed(time.monotonic())
         self._machine.counters.counts.restarts += 1
-        self._machine.health.warn(problem_from(f"{self._role} process", message.text))
+        self._machine.report(Raised(Problem.of(self._kind, message.error)))
 
 
 class RecorderService(Service):
@@ -63,7 +65,7 @@ class RecorderService(Service):
             counts = self._machine.counters.counts
             counts.lost_reports += 1
             cause = f"the recorder fell behind, and {counts.lost_reports} reports were lost"
-            self._machine.health.warn(Problem("lost reports", cause, "check the disk"))
+            self._machine.report(Raised(Problem(ProblemKind.LOST_REPORTS, cause, "check the disk")))
             return
         self._backlog.append(ipc.encode(report))
         self._bytes += len(self._backlog[-1])
@@ -75,19 +77,19 @@ class RecorderService(Service):
     def finish(self, patience_s: float) -> None:
         """Hand over the rest. Only now that the pins are down may the controller wait."""
         deadline = time.monotonic() + patience_s
-        while self._child and self._backlog and (left := deadline - time.monotonic()) > 0:
-            select.select([], [self._child.link], [], left)
+        while self._process and self._backlog and (left := deadline - time.monotonic()) > 0:
+            select.select([], [self._process.link], [], left)
             if not self._send():
                 return
 
-    def _start(self) -> Child:
-        child = super()._start()
-        child.send(self._status)
-        return child
+    def _start(self) -> ProcessHandle:
+        process = super()._start()
+        process.send(self._status)
+        return process
 
     def _send(self) -> int:
         sent = 0
-        while sent < _BURST and self._child and self._backlog and self._child.send(self._backlog[0]):
+        while sent < _BURST and self._process and self._backlog and self._process.send(self._backlog[0]):
             self._bytes -= len(self._backlog.popleft())
             sent += 1
         return sent

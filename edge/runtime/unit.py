@@ -11,7 +11,9 @@ from dataclasses import dataclass, field
 from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.gpio.pins import Edge
-from edge.line.messages import Event, Outcome, Problem, Report, Status
+from edge.line.health import Raised
+from edge.line.messages import Event, Outcome, Report, Status
+from edge.line.problems import Problem, ProblemKind
 from edge.runtime import ipc
 from edge.runtime.command_server import listen
 from edge.runtime.controller import Controller, Observer
@@ -19,7 +21,9 @@ from edge.runtime.journal import Journal
 from edge.runtime.realtime import real_time
 
 _NO_PRIORITY = Problem(
-    "priority", "the controller has no real-time priority, so gates may be late", "run it as pickglass.service"
+    ProblemKind.PRIORITY,
+    "the controller has no real-time priority, so gates may be late",
+    "run it as pickglass.service",
 )
 
 
@@ -46,14 +50,14 @@ def run_unit(
     inside the loop, so it must not wait.
     """
     if platform.system() != "Linux":
-        raise PickglassError("the unit runs on Linux only; use a Pi, a Linux machine or a container")
+        raise PickglassError("the unit runs on Linux only", "use a Pi, a Linux machine or a container")
     kept: list[Report | Edge] = []
 
-    def observe(item: Report | Edge) -> None:
-        if keep and not isinstance(item, Status):
-            kept.append(item)
+    def observe(report: Report | Edge) -> None:
+        if keep and not isinstance(report, Status):
+            kept.append(report)
         if observer:
-            observer(item)
+            observer(report)
 
     stop, end = stop or threading.Event(), math.inf
     with ExitStack() as cleanup:
@@ -65,16 +69,16 @@ def run_unit(
         controller = Controller(config, listener, journal, observe, cleanup)
         machine = controller.machine
         if not has_priority and config.pins.driver != "mock":
-            machine.health.warn(_NO_PRIORITY)
+            machine.report(Raised(_NO_PRIORITY))
         while not (stop.is_set() or machine.is_drained() or machine.now >= end):
             controller.turn()
             if seconds is not None and end == math.inf and machine.health.state != "starting":
                 end = time.monotonic() + seconds
     return RunResult(
         controller.status(),
-        [item for item in kept if isinstance(item, Outcome)],
-        [item for item in kept if isinstance(item, Event)],
-        [item for item in kept if isinstance(item, Edge)],
+        [report for report in kept if isinstance(report, Outcome)],
+        [report for report in kept if isinstance(report, Event)],
+        [report for report in kept if isinstance(report, Edge)],
     )
 
 

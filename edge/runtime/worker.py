@@ -11,6 +11,7 @@ from edge.inspection.inspector import Inspector
 from edge.inspection.verdict import Reason, Verdict
 from edge.line.field import FieldOfView
 from edge.line.messages import LoadRecipe, RecipeInfo, RollBack
+from edge.line.problems import Problem, ProblemKind
 from edge.recipe.archive import MAX_RECIPE_BYTES, Recipe, load_recipe, parse_recipe
 from edge.recipe.store import RecipeStore, Stored
 from edge.runtime import ipc
@@ -22,8 +23,8 @@ from edge.runtime.ring import read_ring
 def serve(link: socket.socket, start: ipc.Start) -> None:
     order: ipc.Prove | ipc.Join = ipc.receive(link)
     if isinstance(order, ipc.Prove):
-        inspector, product = _prove(order, start.config)
-        link.send(ipc.encode(product))
+        inspector, proved = _prove(order, start.config)
+        link.send(ipc.encode(proved))
     else:
         inspector = Inspector(parse_recipe(os.pread(order.recipe_file, MAX_RECIPE_BYTES, 0), "in memory"))
         warm_up(inspector)
@@ -45,13 +46,13 @@ def _prove(order: ipc.Prove, config: Config) -> tuple[Inspector, ipc.ProvedRecip
     inspector = Inspector(recipe)
     measured_ms = prove(recipe, config, inspector)
     os.pwrite(order.recipe_file, recipe.to_bytes(), 0)
-    name, is_seed, unsaved = stored.name if stored else Path(config.recipe or "").stem, stored is None, ""
+    name, is_seed, unsaved = stored.name if stored else Path(config.recipe or "").stem, stored is None, None
     try:
         stored = stored or store.add(name, recipe)
         if is_seed or stored != store.active():
             store.activate(stored, seed=is_seed)
     except PickglassError as error:  # a broken disk must not stop inspection
-        unsaved = str(error)
+        unsaved = Problem.of(ProblemKind.RECIPE_STORE, error, "a restart will not remember this recipe: ")
     manifest = recipe.manifest
     scale = manifest.mm_per_pixel or config.line.mm_per_pixel
     width_mm = FieldOfView(config.line, manifest.view, 0, scale).width_mm if scale else None
@@ -72,12 +73,10 @@ def _find(wanted: LoadRecipe | RollBack | None, seed: Path | None, store: Recipe
         return _seed_or_successor(load_recipe(seed), store)
     else:
         stored = store.active()
+    if stored is None and wanted:
+        raise PickglassError("no recipe ran before this one", "choose one by name")
     if stored is None:
-        raise PickglassError(
-            "no recipe ran before this one; choose one by name"
-            if wanted
-            else "there is no recipe yet; send one with `pickglass deploy`, or upload one in the panel"
-        )
+        raise PickglassError("there is no recipe yet", "send one with `pickglass deploy`, or upload one in the panel")
     return store.load(stored), stored
 
 

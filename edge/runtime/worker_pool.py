@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from edge.line.flow import Item
+from edge.errors import PickglassError
+from edge.line.flow import Workpiece
 from edge.line.machine import Machine
 from edge.line.messages import LoadRecipe, RollBack
+from edge.line.problems import ProblemKind
 from edge.runtime import ipc
-from edge.runtime.processes import Backoff, Child, Supervisor
+from edge.runtime.processes import Backoff, ProcessHandle, Supervisor
 
 _LOADING_S = 100.0
 
@@ -22,17 +24,17 @@ class WorkerPool:
         supervisor: Supervisor,
         machine: Machine,
         wanted: LoadRecipe | RollBack | None,
-        on_refusal: Callable[[str], None],
+        on_refusal: Callable[[PickglassError], None],
     ) -> None:
-        self.product: ipc.ProvedRecipe | None = None
-        self.idle: list[Child] = []
+        self.proved: ipc.ProvedRecipe | None = None
+        self.idle: list[ProcessHandle] = []
         self.has_lost_one = False
         self.recent_s = 0.0  # what frames really take now, on a board that may be hot or busy
         self._supervisor, self._machine, self._on_refusal = supervisor, machine, on_refusal
         self._size = supervisor.config.worker_count
         self._hung_s = max(1.0, 3 * supervisor.config.budget_ms / 1e3)
-        self._busy: dict[Child, Item] = {}
-        self._due: dict[Child, float] = {}
+        self._busy: dict[ProcessHandle, Workpiece] = {}
+        self._due: dict[ProcessHandle, float] = {}
         self._backoff = Backoff(10.0)
         # The recipe is kept in memory, so that a replacement needs no disk to load it from.
         self._recipe_file = os.memfd_create("pickglass-recipe")
@@ -46,19 +48,19 @@ class WorkerPool:
     def is_complete(self) -> bool:
         return self.loaded == self._size
 
-    def give(self, item: Item, now: float) -> None:
-        assert item.captured and item.captured.frame
+    def give(self, workpiece: Workpiece, now: float) -> None:
+        assert workpiece.captured and workpiece.captured.frame
         worker = self.idle.pop(0)  # in turn, so that a worker that has hung while idle is found out
-        self._busy[worker], self._due[worker] = item, now + self._hung_s
-        worker.send(ipc.Job(item.captured.frame, item.deadline))
+        self._busy[worker], self._due[worker] = workpiece, now + self._hung_s
+        worker.send(ipc.Job(workpiece.captured.frame, workpiece.deadline))
 
     def tend(self, now: float) -> None:
         for worker in [worker for worker, due in self._due.items() if now > due]:
             worker.kill()
-            self._lose(worker, "a worker has hung; see the log if it happens again")
+            self._lose(worker, PickglassError("a worker has hung", "see the log if it happens again"))
         # One loads at a time, to leave the cores to those that inspect.
         is_loading = len(self._due) > len(self._busy)
-        if self.product and not is_loading and not self.is_complete and now >= self._backoff.retry_at:
+        if self.proved and not is_loading and not self.is_complete and now >= self._backoff.retry_at:
             self._start_worker(ipc.Join(self._recipe_file), now)
 
     def close(self) -> None:
@@ -67,23 +69,23 @@ class WorkerPool:
         self._supervisor.tasks.do(lambda: os.close(self._recipe_file))
 
     def _start_worker(self, order: ipc.Prove | ipc.Join, now: float) -> None:
-        worker = Child(self._supervisor, "worker", self._heard, self._recipe_file)
+        worker = ProcessHandle(self._supervisor, "worker", self._heard, self._recipe_file)
         worker.send(order)
         self._due[worker] = now + _LOADING_S
 
-    def _lose(self, worker: Child, why: str) -> None:
+    def _lose(self, worker: ProcessHandle, error: PickglassError) -> None:
         self._due.pop(worker, None)
         self._busy.pop(worker, None)  # its frame runs into the deadline, and so is rejected as late
         self.idle = [other for other in self.idle if other is not worker]
-        if self.product is None:
-            self._on_refusal(why)
+        if self.proved is None:
+            self._on_refusal(error)
             return
         self.has_lost_one = True
         self._backoff.failed(time.monotonic())
         self._machine.counters.counts.restarts += 1
-        self._machine.note("workers", why, "warning")
+        self._machine.note(ProblemKind.WORKERS.value, str(error), "warning")
 
-    def _heard(self, worker: Child, message: Any) -> None:
+    def _heard(self, worker: ProcessHandle, message: Any) -> None:
         match message:
             case ipc.Judged(verdict):
                 now, given_at = time.monotonic(), self._due.pop(worker) - self._hung_s
@@ -94,6 +96,6 @@ class WorkerPool:
                 del self._due[worker]
                 self.idle.append(worker)
             case ipc.ProvedRecipe():
-                self.product = message
-            case ipc.Failed(text):
-                self._lose(worker, text)
+                self.proved = message
+            case ipc.Failed():
+                self._lose(worker, message.error)

@@ -29,18 +29,18 @@ class Access:
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"(?!-)[a-zA-Z0-9-]{1,63}(?<!-)", self.hostname):
-            raise PickglassError(f"{self.hostname!r} is no host name; use up to 63 letters, digits and inner dashes")
+            raise PickglassError(f"{self.hostname!r} is no host name", "use up to 63 letters, digits and inner dashes")
         if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", self.user):
-            raise PickglassError(f"{self.user!r} is no user name; use small letters, then digits and dashes too")
+            raise PickglassError(f"{self.user!r} is no user name", "use small letters, then digits and dashes too")
 
 
 def read_ssh_keys(path: Path) -> list[str]:
     try:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
-        raise PickglassError(f"cannot read {path}: {error.strerror}; check --ssh-key") from error
+        raise PickglassError(f"cannot read {path}: {error.strerror}", "check --ssh-key") from error
     if "PRIVATE KEY" in text or "PuTTY-User-Key" in text:
-        raise PickglassError(f"{path} is a private key, which must stay with you; give its .pub file")
+        raise PickglassError(f"{path} is a private key, which must stay with you", "give its .pub file")
     keys = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("#")]
     for key in keys or [""]:
         run("ssh-keygen", "-l", "-f", "-", text=key, failure=f"{path} is no OpenSSH public key; give a .pub file")
@@ -51,7 +51,7 @@ def files(access: Access, disk: Disk, setup: Path) -> Tree:
     """What lies in `setup` is for first-boot.sh, since making a user takes the board's own tools."""
     accounts = [line.split(":") for line in (disk.read("/etc/passwd") + disk.read("/etc/group")).splitlines() if line]
     if access.user in {"pickglass", "gpio", "input", *(name for name, _, number, *_ in accounts if number != "1000")}:
-        raise PickglassError(f"the system has its own use for the name {access.user!r}; give another --user")
+        raise PickglassError(f"the system has its own use for the name {access.user!r}", "give another --user")
     hashed = run("openssl", "passwd", "-6", "-stdin", text=access.user_password, failure="openssl failed ({})")
     answers = [access.user, hashed.strip(), access.wifi.country if access.wifi else ""]
     hosts = [line for line in disk.read("/etc/hosts").splitlines() if not line.startswith("127.0.1.1")]

@@ -58,13 +58,13 @@ def build(card: Card, output: Path, say: Callable[[str], None]) -> None:
 def _check_base(card: Card, disk: Disk) -> dict[str, debs.Package]:
     packages = debs.installed(disk)
     if not {"dpkg", "libc6", "python3"} <= set(packages):
-        raise PickglassError(f"{card.base} holds no Debian system with Python; {CURE}")
+        raise PickglassError(f"{card.base} holds no Debian system with Python", CURE)
     if packages["dpkg"].architecture != card.architecture:
-        raise PickglassError(f"{card.base} is for {packages['dpkg'].architecture}, not {card.architecture}; {CURE}")
+        raise PickglassError(f"{card.base} is for {packages['dpkg'].architecture}, not {card.architecture}", CURE)
     if _release(packages["python3"])[:2] < (3, 11):
-        raise PickglassError(f"{card.base} has Python {packages['python3'].version}, older than 3.11; {CURE}")
+        raise PickglassError(f"{card.base} has Python {packages['python3'].version}, older than 3.11", CURE)
     if disk.read(str(CONFIG)):
-        raise PickglassError(f"{card.base} already holds a unit; start from the stock image")
+        raise PickglassError(f"{card.base} already holds a unit", "start from the stock image")
     return packages
 
 

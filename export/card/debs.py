@@ -38,11 +38,11 @@ def gather(disk: Disk, architecture: str, given: Path | None, folder: Path) -> l
     if given:
         debs = sorted(path.resolve() for path in given.glob("[!.]*.deb"))
         if not debs:
-            raise PickglassError(f"{given} holds no .deb files; give the folder that holds them")
+            raise PickglassError(f"{given} holds no .deb files", "give the folder that holds them")
         cure = "add the missing ones, or leave out --debs to fetch them"
         lacking = [name for name in wanted if name not in {*installed(disk), *describe(debs)}]
         if lacking:
-            raise PickglassError(f"neither the base nor {given} has {', '.join(lacking)}; {cure}")
+            raise PickglassError(f"neither the base nor {given} has {', '.join(lacking)}", cure)
         failure = f"the packages in {given} will not install on this base ({{}}); {cure}"
         run(*install[:-1], "--simulate", *debs, failure=failure, environment=environment)
         return debs

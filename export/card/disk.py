@@ -94,7 +94,7 @@ class Disk:
             elif not self._has(path):
                 self._edit(f"mkdir {name}", f"sif {name} mode 0{stat.S_IFDIR | entry.mode:o}")
             if not self._has(path):
-                raise PickglassError(f"cannot write {path} into the image; {_NO_SPACE}")
+                raise PickglassError(f"cannot write {path} into the image", f"{_NO_SPACE}")
 
     def finish(self, output: Path) -> None:
         self._run("e2fsck", "-fn", "root.img", failure=f"the new root partition is unsound ({{}}); {_NO_SPACE}")
@@ -122,10 +122,10 @@ class Disk:
         listing = self._run("sfdisk", "--json", "card.img", failure=f"{self.base} has no partition table; {CURE}")
         parts = json.loads(listing[listing.index("{") :])["partitiontable"].get("partitions", [])
         if len(parts) != 2 or parts[0]["type"] not in _FAT_TYPES or parts[1]["type"] != "83":
-            raise PickglassError(f"{self.base} does not hold one boot and one root partition; {CURE}")
+            raise PickglassError(f"{self.base} does not hold one boot and one root partition", CURE)
         boot, root = parts
         if (root["start"] + root["size"]) * SECTOR > self._card.stat().st_size:
-            raise PickglassError(f"{self.base} is too small for its own partitions, so it was cut; download it again")
+            raise PickglassError(f"{self.base} is too small for its own partitions, so it was cut", "download it again")
         return boot["start"] * SECTOR, root["start"] * SECTOR, root["size"] * SECTOR
 
     def _write_file(self, path: Path, file: File) -> None:
@@ -137,7 +137,7 @@ class Disk:
         self._edit(f"rm {name}", f"write source {name}", mode, f"dump {name} copy")
         # debugfs exits 0 whatever happened, so only reading back shows that a file arrived.
         if copy.read_bytes() != content:
-            raise PickglassError(f"{path} does not read back from the image; {_NO_SPACE}")
+            raise PickglassError(f"{path} does not read back from the image", f"{_NO_SPACE}")
 
     def _has(self, path: Path) -> bool:
         return "Inode:" in self._debugfs(f"stat {_quoted(path)}")
@@ -163,5 +163,5 @@ class Disk:
 def _quoted(path: Path) -> str:
     """One word in a debugfs command, whatever the name holds."""
     if not str(path).isprintable():
-        raise PickglassError(f"the name {path.name!r} cannot go on a card; rename that file")
+        raise PickglassError(f"the name {path.name!r} cannot go on a card", "rename that file")
     return '"{}"'.format(str(path).replace('"', '""'))

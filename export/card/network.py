@@ -17,11 +17,13 @@ class WiFi:
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.ssid.encode()) <= 32:
-            raise PickglassError("a Wi-Fi name has 1 to 32 bytes; check --wifi")
+            raise PickglassError("a Wi-Fi name has 1 to 32 bytes", "check --wifi")
         if not (8 <= len(self.key.encode()) <= 63 or re.fullmatch("[0-9a-fA-F]{64}", self.key)):
-            raise PickglassError("a Wi-Fi key has 8 to 63 characters, or 64 hex digits; check the key")
+            raise PickglassError("a Wi-Fi key has 8 to 63 characters, or 64 hex digits", "check the key")
         if not re.fullmatch("[A-Z]{2}", self.country):
-            raise PickglassError("a Pi keeps its radio off until it knows the country; give two letters: --country DE")
+            raise PickglassError(
+                "a Pi keeps its radio off until it knows the country", "give two letters: --country DE"
+            )
 
     @property
     def psk(self) -> str:
@@ -39,9 +41,9 @@ class StaticAddress:
 
     def __post_init__(self) -> None:
         if self.interface.network.prefixlen == 32:
-            raise PickglassError(f"the address lacks its network's size; write it as {self.interface.ip}/24")
+            raise PickglassError("the address lacks its network's size", f"write it as {self.interface.ip}/24")
         if self.gateway and self.gateway not in self.interface.network:
-            raise PickglassError(f"gateway {self.gateway} lies outside {self.interface.network}; check both")
+            raise PickglassError(f"gateway {self.gateway} lies outside {self.interface.network}", "check both")
 
 
 def profile(wifi: WiFi | None, address: StaticAddress | None) -> list[str]:

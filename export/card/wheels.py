@@ -104,7 +104,7 @@ def _check_is_current(own: metadata.Distribution) -> None:
     project = SHIPPED / "pyproject.toml"
     needed = tomllib.loads(project.read_text())["project"]["dependencies"] if project.exists() else []
     if set(map(Requirement, needed)) - set(map(Requirement, own.requires or [])):
-        raise PickglassError(f"the dependencies in {project} have changed since the install; run `make install`")
+        raise PickglassError(f"the dependencies in {project} have changed since the install", "run `make install`")
 
 
 def _name(wheel: Path) -> str:

@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> int:
     if not (1 <= options.seconds <= 600 and 1 <= options.seed < 2**32):
-        raise PickglassError("--seconds runs from 1 to 600 and --seed from 1 to 4294967295; change one")
+        raise PickglassError("--seconds runs from 1 to 600 and --seed from 1 to 4294967295", "change one")
     folder = _new_folder()
     frames, recipe, graphs, settings = (folder / name for name in ("frames", line.RECIPE, "onnx", "unit.toml"))
 
@@ -91,7 +91,7 @@ def _new_folder() -> Path:
         except FileExistsError:
             continue
         except OSError as error:
-            raise PickglassError(f"cannot make {folder}: {error.strerror}; run from a writable folder") from error
+            raise PickglassError(f"cannot make {folder}: {error.strerror}", "run from a writable folder") from error
         break
     return folder
 

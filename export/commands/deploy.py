@@ -44,15 +44,15 @@ def _receive(options: Namespace, words: list[str], content: bytes) -> int:
     try:
         result = subprocess.run(command, input=content, stderr=subprocess.PIPE)
     except FileNotFoundError as error:
-        raise PickglassError("`deploy` needs ssh; install OpenSSH's client") from error
+        raise PickglassError("`deploy` needs ssh", "install OpenSSH's client") from error
     complaint = result.stderr.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("pickglass: ")
     if result.returncode == _SSH_FAILED:
         raise PickglassError(
-            f"ssh to {host} failed ({complaint or 'the link was cut'}); check that `ssh {host}` works and deploy "
-            "again: a unit ignores a recipe that does not arrive whole"
+            f"ssh to {host} failed ({complaint or 'the link was cut'})",
+            f"check that `ssh {host}` works and deploy again: a unit ignores a recipe that does not arrive whole",
         )
     if result.returncode == _NO_SUCH_COMMAND:
-        raise PickglassError(f"{host} has no pickglass command; flash it, or run firmware_config/install.sh there")
+        raise PickglassError(f"{host} has no pickglass command", "flash it, or run firmware_config/install.sh there")
     if result.returncode:
         raise PickglassError(f"{host}: {complaint}")
     return 0

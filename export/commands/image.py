@@ -37,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> int:
     if missing := missing_packages():
-        raise PickglassError(f"`image` needs some of Debian's tools; run: sudo apt-get install {' '.join(missing)}")
+        raise PickglassError("`image` needs some of Debian's tools", f"run: sudo apt-get install {' '.join(missing)}")
     _check_paths(options.base, options.output)
     config = load_config(options.config)
     card = Card(options.base, options.config, _recipes(options.recipe), _access(options), options.debs)
@@ -56,17 +56,19 @@ def main(options: Namespace) -> int:
 
 def _check_paths(base: Path, output: Path) -> None:
     if not base.is_file():
-        raise PickglassError(f"there is no file {base}; {CURE}")
+        raise PickglassError(f"there is no file {base}", CURE)
     if output.exists() and (not output.is_file() or output.samefile(base)):
-        raise PickglassError(f"{output} is the base, a folder or a device; give a new file, then write that to a card")
+        raise PickglassError(
+            f"{output} is the base, a folder or a device", "give a new file, then write that to a card"
+        )
     if output.suffix.lower() == ".xz":
-        raise PickglassError(f"the image is written unpacked; name it {output.stem}")
+        raise PickglassError("the image is written unpacked", f"name it {output.stem}")
 
 
 def _recipes(paths: list[Path]) -> dict[str, Recipe]:
     recipes = {path.stem: load_recipe(path) for path in paths}
     if len(recipes) < len(set(paths)):
-        raise PickglassError("two recipes have the same file name, which is their name on the unit; rename one")
+        raise PickglassError("two recipes have the same file name, which is their name on the unit", "rename one")
     for recipe in recipes.values():
         Inspector(recipe)  # one whose models will not load is better found here than on the line
     return recipes
@@ -74,7 +76,7 @@ def _recipes(paths: list[Path]) -> dict[str, Recipe]:
 
 def _access(options: Namespace) -> Access:
     if (options.gateway or options.dns) and not options.address:
-        raise PickglassError("--gateway and --dns belong to a static address; add --address")
+        raise PickglassError("--gateway and --dns belong to a static address", "add --address")
     return Access(
         options.hostname,
         options.user,

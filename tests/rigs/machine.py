@@ -7,7 +7,7 @@ import time
 PATIENCE_S = 1200
 
 
-class Machine:
+class VirtualMachine:
     def __init__(self, image, kernel_folder, key, sudo_password, user):
         self._image, self._kernel_folder, self._sudo_password = image, kernel_folder, sudo_password
         self.console = image.with_name("console.log")

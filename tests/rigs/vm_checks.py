@@ -15,7 +15,7 @@ from export.card.build import Card, build
 from export.card.network import StaticAddress
 from export.teaching.teach import Options, teach
 from tests.cards import make_base, new_ssh_key
-from tests.rigs.machine import Machine
+from tests.rigs.machine import VirtualMachine
 from tests.rigs.stand_in import stand_in_root
 from tests.weaving import write_frames
 
@@ -58,7 +58,7 @@ def unit(tmp_path_factory):
     build(card, folder / "unit.img", print)
     card.base.unlink()
     kernel = Path(os.environ["PICKGLASS_VM_ROOT"], "boot")
-    machine = Machine(folder / "unit.img", kernel, folder / "key", access.user_password, access.user)
+    machine = VirtualMachine(folder / "unit.img", kernel, folder / "key", access.user_password, access.user)
     try:
         machine.power_on()
         # A second name for the packages, which the first boot deletes, lets a later test install again.

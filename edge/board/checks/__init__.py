@@ -13,10 +13,9 @@ from edge.recipe.store import RecipeStore
 
 @dataclass(frozen=True)
 class CheckResult:
-    """The `text` of a warning or a failure gives the cause, a semicolon and the cure."""
-
     level: Literal["ok", "skip", "warn", "FAIL"]
     text: str
+    cure: str = ""
 
 
 @dataclass

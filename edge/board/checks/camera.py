@@ -14,6 +14,7 @@ from edge.images import Array, size_of, to_grey
 from edge.inspection import image_quality
 from edge.inspection.inspector import Inspector
 from edge.inspection.verdict import CannotJudge
+from edge.line.problems import ProblemKind
 from edge.runtime.client import UnitClient
 
 _WAIT_S = 3.0
@@ -26,13 +27,13 @@ def camera(installation: Installation) -> Iterator[CheckResult]:
     frame = _newest_frame(installation) if installation.status else _own_frame(installation)
     if frame is None:
         if not installation.config.camera_is_triggered:
-            raise PickglassError("the camera sends no frames; switch off and reseat its cable at both ends")
-        yield CheckResult("warn", "the camera waits for its trigger; run doctor while the unit runs and parts go by")
+            raise PickglassError("the camera sends no frames", "switch off and reseat its cable at both ends")
+        yield CheckResult("warn", "the camera waits for its trigger", "run doctor while the unit runs and parts go by")
         return
     size = size_of(frame)
     if installation.recipe and size != (taught := installation.recipe.manifest.view.size):
         raise PickglassError(
-            f"frames are {size[0]}x{size[1]}, but the recipe's are {taught[0]}x{taught[1]}; teach on this camera's"
+            f"frames are {size[0]}x{size[1]}, but the recipe's are {taught[0]}x{taught[1]}", "teach on this camera's"
         )
     yield CheckResult("ok", f"{installation.config.camera.kind} gives {size[0]}x{size[1]} frames")
     exposure = _exposure(frame, installation)
@@ -45,8 +46,8 @@ def _newest_frame(installation: Installation) -> Array | None:
     unit = UnitClient(installation.config)
     status = unit.status()
     for fault in status.faults:
-        if fault.kind == "camera":
-            raise PickglassError(f"{fault.cause}; {fault.cure}")
+        if fault.kind is ProblemKind.CAMERA:
+            raise PickglassError(fault.cause, fault.cure)
     return unit.frame(status.newest_frame) if status.newest_frame else None
 
 
@@ -72,14 +73,14 @@ def _exposure(frame: Array, installation: Installation) -> CheckResult:
         taught = installation.recipe.manifest.picture.brightness
         text = f"exposure gives grey level {level:.0f}, against {taught:.0f} at teaching"
         if abs(level - taught) > installation.config.line.max_light_drift * taught:
-            return CheckResult("FAIL", f"{text}; put the product in view, and set lamp and aperture as they were")
+            return CheckResult("FAIL", text, "put the product in view, and set lamp and aperture as they were")
         return CheckResult("ok", text)
     clipped = float(np.mean(image_quality.sample(frame) >= 254))
     text = f"exposure gives grey level {level:.0f}, with {clipped:.0%} of the picture at full white"
     if level < _DARK_BELOW:
-        return CheckResult("FAIL", f"{text}; take off the lens cap, add light or open the aperture")
+        return CheckResult("FAIL", text, "take off the lens cap, add light or open the aperture")
     if clipped > _CLIPPED_ABOVE:
-        return CheckResult("FAIL", f"{text}; shorten camera.lock.exposure_us, or move the glare out of view")
+        return CheckResult("FAIL", text, "shorten camera.lock.exposure_us, or move the glare out of view")
     return CheckResult("ok", text)
 
 
@@ -91,16 +92,14 @@ def _focus(frame: Array, installation: Installation) -> CheckResult:
         sharpness = slight / (strong + 1e-9)
         text = f"focus gives sharpness {sharpness:.2f}"
         return (
-            CheckResult("warn", f"{text}, which is soft; {cure}")
-            if sharpness < _SOFT_BELOW
-            else CheckResult("ok", text)
+            CheckResult("warn", f"{text}, which is soft", cure) if sharpness < _SOFT_BELOW else CheckResult("ok", text)
         )
     try:
         sharpness = image_quality.sharpness(Inspector(installation.recipe).prepare(frame).grey)
     except CannotJudge as problem:
-        return CheckResult("warn", f"focus cannot be judged ({problem.reason}); put the product in view")
+        return CheckResult("warn", f"focus cannot be judged ({problem.reason})", "put the product in view")
     taught = installation.recipe.manifest.picture.sharpness
     text = f"focus gives sharpness {sharpness:.2f}, against {taught:.2f} at teaching"
     if sharpness < 0.85 * taught:
-        return CheckResult("FAIL" if sharpness < image_quality.BLURRED_BELOW * taught else "warn", f"{text}; {cure}")
+        return CheckResult("FAIL" if sharpness < image_quality.BLURRED_BELOW * taught else "warn", text, cure)
     return CheckResult("ok", text)

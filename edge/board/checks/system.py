@@ -34,10 +34,10 @@ def firmware(installation: Installation) -> Iterator[CheckResult]:
         yield CheckResult("skip", "this is not a Raspberry Pi")
     elif stale := settings.stale(settings.firmware_files(installation.config, config_txt.read_bytes())):
         yield CheckResult(
-            "FAIL", f"{stale[0]} does not follow unit.toml; run `sudo systemctl restart pickglass`, then reboot"
+            "FAIL", f"{stale[0]} does not follow unit.toml", "run `sudo systemctl restart pickglass`, then reboot"
         )
     elif settings.REBOOT_FLAG.exists():
-        yield CheckResult("FAIL", "settings have changed since the board started; reboot")
+        yield CheckResult("FAIL", "settings have changed since the board started", "reboot")
     else:
         yield CheckResult("ok", "config.txt follows unit.toml")
 
@@ -48,14 +48,14 @@ def throttling(_: Installation) -> Iterator[CheckResult]:
         return
     answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True).stdout
     if not answer.startswith("throttled=0x"):
-        yield CheckResult("warn", "vcgencmd gives no answer; join the video group")
+        yield CheckResult("warn", "vcgencmd gives no answer", "join the video group")
         return
     flags = int(answer.partition("=")[2], 16)
     for bits, (cause, cure) in _THROTTLE_BITS.items():
         if flags & bits:
-            yield CheckResult("FAIL", f"{cause}; {cure}")
+            yield CheckResult("FAIL", cause, cure)
         elif flags >> 16 & bits:  # the same flags again, for any time since the start
-            yield CheckResult("warn", f"at times {cause}; {cure}")
+            yield CheckResult("warn", f"at times {cause}", cure)
     if not flags:
         yield CheckResult("ok", "no low voltage or throttling since the board started")
 
@@ -67,13 +67,13 @@ def disk(installation: Installation) -> Iterator[CheckResult]:
     used_mb = sum(file.stat().st_size for file in data.rglob("*") if file.is_file()) / 1e6
     if not os.access(folder, os.W_OK):
         yield CheckResult(
-            "FAIL", f"cannot write in {folder}; run as the unit's user, or replace a card that is read-only"
+            "FAIL", f"cannot write in {folder}", "run as the unit's user, or replace a card that is read-only"
         )
     elif free_mb < _MIN_FREE_MB:
-        yield CheckResult("FAIL", f"only {free_mb:.0f} MB are free in {folder}; delete files or use a larger card")
+        yield CheckResult("FAIL", f"only {free_mb:.0f} MB are free in {folder}", "delete files or use a larger card")
     elif records.enabled and free_mb + used_mb < records.quota_mb + _MIN_FREE_MB:
         yield CheckResult(
-            "warn", f"{free_mb:.0f} MB free is too little for the history's quota; lower records.quota_mb"
+            "warn", f"{free_mb:.0f} MB free is too little for the history's quota", "lower records.quota_mb"
         )
     else:
         yield CheckResult("ok", f"{free_mb / 1e3:.1f} GB free in {folder}")

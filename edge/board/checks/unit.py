@@ -12,27 +12,27 @@ from edge.runtime.budget import prove
 def state(installation: Installation) -> Iterator[CheckResult]:
     status = installation.status
     if status is None:
-        yield CheckResult("warn", "it is not running; start it with `sudo systemctl start pickglass`")
+        yield CheckResult("warn", "it is not running", "start it with `sudo systemctl start pickglass`")
         return
     if not status.faults:
         yield CheckResult("ok", f"running, state: {status.state}")
-    yield from (CheckResult("FAIL", f"{fault.cause}; {fault.cure}") for fault in status.faults)
-    yield from (CheckResult("warn", f"{warning.cause}; {warning.cure}") for warning in status.warnings)
+    yield from (CheckResult("FAIL", fault.cause, fault.cure) for fault in status.faults)
+    yield from (CheckResult("warn", warning.cause, warning.cure) for warning in status.warnings)
 
 
 def budget(installation: Installation) -> Iterator[CheckResult]:
     config, status = installation.config, installation.status
     of_budget = f"of a budget of {config.budget_ms:g} ms"
     if installation.recipe is None:
-        yield CheckResult("skip" if status else "FAIL", "there is no recipe yet; send one with `pickglass deploy`")
+        yield CheckResult("skip" if status else "FAIL", "there is no recipe yet", "send one with `pickglass deploy`")
     elif status is None or status.recipe is None:
         yield CheckResult("ok", f"the recipe takes {prove(installation.recipe, config):.1f} ms a frame, {of_budget}")
     elif status.latency.p99_ms >= config.budget_ms:
-        yield CheckResult("FAIL", f"frames run out {of_budget}; raise budget_ms, or slow the line or the camera")
+        yield CheckResult("FAIL", f"frames run out {of_budget}", "raise budget_ms, or slow the line or the camera")
     else:
         yield CheckResult("ok", f"99% of recent frames took under {status.latency.p99_ms:.1f} ms, {of_budget}")
     for file in DropFolder(BOOT, config.data).waiting():
-        yield CheckResult("warn", f"{file} has not been taken; restart the unit, and see `journalctl -u pickglass`")
+        yield CheckResult("warn", f"{file} has not been taken", "restart the unit, and see `journalctl -u pickglass`")
 
 
 def panel(installation: Installation) -> Iterator[CheckResult]:
@@ -41,4 +41,4 @@ def panel(installation: Installation) -> Iterator[CheckResult]:
     if read_hashes(installation.config.data):
         yield CheckResult("ok", f"on port {installation.config.panel.port}, behind a password")
     else:
-        yield CheckResult("warn", "with no password it answers on this board only; run `pickglass password engineer`")
+        yield CheckResult("warn", "with no password it answers on this board only", "run `pickglass password engineer`")

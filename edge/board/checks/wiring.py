@@ -18,12 +18,14 @@ _LAST_PULLED_UP = 8
 def gpio(installation: Installation) -> Iterator[CheckResult]:
     config = installation.config
     if config.pins.driver == "mock":
-        yield CheckResult("warn", 'the pins are simulated, so no gate will move; remove driver = "mock" from [pins]')
+        yield CheckResult("warn", "the pins are simulated, so no gate will move", 'remove driver = "mock" from [pins]')
     else:
         _check_rights()
     for name, pin in config.outputs.items():
         if pin <= _LAST_PULLED_UP:
-            yield CheckResult("warn", f"{name} is on pin {pin}, which a Pi pulls high at power-on; use one of 9 to 27")
+            yield CheckResult(
+                "warn", f"{name} is on pin {pin}, which a Pi pulls high at power-on", "use one of 9 to 27"
+            )
     if installation.status:
         yield CheckResult("ok", "the running unit holds its pins")
         return
@@ -51,6 +53,6 @@ def pulse_outputs(config: Config) -> None:
 def _check_rights() -> None:
     chips = list(Path("/dev").glob("gpiochip*"))
     if not chips:
-        raise PickglassError('there is no GPIO chip; run this on the Pi, or set driver = "mock" in [pins]')
+        raise PickglassError("there is no GPIO chip", 'run this on the Pi, or set driver = "mock" in [pins]')
     if not any(os.access(chip, os.R_OK | os.W_OK) for chip in chips):
-        raise PickglassError("this user may not open the GPIO chip; run install.sh again, or join the gpio group")
+        raise PickglassError("this user may not open the GPIO chip", "run install.sh again, or join the gpio group")

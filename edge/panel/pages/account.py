@@ -43,7 +43,7 @@ def change_password(visit: Visit) -> Response:
     if role not in ROLES:
         raise PickglassError("choose the operator or the engineer")
     if visit.text("password") != visit.text("again"):
-        raise PickglassError("the two passwords differ; type them again")
+        raise PickglassError("the two passwords differ", "type them again")
     set_password(visit.panel.config.data, role, visit.text("password"))
     return _with_session(visit, "engineer", visit.done(f"Set the {role}'s password."))
 

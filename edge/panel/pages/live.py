@@ -13,14 +13,16 @@ def page(visit: Visit) -> Response:
 def poll(visit: Visit) -> Response:
     view = visit.panel.live_view
     parts = view.lately.get() | view.now.get()
-    shot = view.shot
-    return JSONResponse({"parts": parts, "pictures": {"live": shot and f"/live/picture.jpg?n={shot.frame.serial}"}})
+    picture = view.picture
+    return JSONResponse(
+        {"parts": parts, "pictures": {"live": picture and f"/live/picture.jpg?n={picture.frame.serial}"}}
+    )
 
 
 def picture(visit: Visit) -> Response:
     visit.panel.live_view.now.get()
-    shot = visit.panel.live_view.shot
-    return jpeg_response(shot.content if shot else None)
+    picture = visit.panel.live_view.picture
+    return jpeg_response(picture.content if picture else None)
 
 
 def reset(visit: Visit) -> Response:

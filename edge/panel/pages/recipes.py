@@ -48,7 +48,7 @@ def propose_stored(visit: Visit) -> Response:
 def upload(visit: Visit) -> Response:
     file = visit.text("file")
     if not visit.body:
-        raise PickglassError("the file is empty; choose a .recipe file")
+        raise PickglassError("the file is empty", "choose a .recipe file")
     recipe = parse_recipe(visit.body, file)
     visit.panel.drafts.propose(check_name(visit.text("name") or PurePath(file).stem), recipe, "uploaded")
     return visit.done(go="/review")

@@ -48,7 +48,7 @@ def discard(visit: Visit) -> Response:
 def _store(visit: Visit) -> tuple[Draft, Stored]:
     draft = visit.panel.drafts.reviewed(visit.text("token"))
     if draft.missed and not visit.text("accept_misses"):
-        raise PickglassError("this recipe misses marked faults; tick the box to accept that, or discard it")
+        raise PickglassError("this recipe misses marked faults", "tick the box to accept that, or discard it")
     return draft, visit.panel.store.add(draft.name, load_recipe(draft.path))
 
 

@@ -76,15 +76,15 @@ def set_areas(visit: Visit) -> Response:
         region = msgspec.json.decode(visit.text("region"), type=Box)
         ignore = msgspec.json.decode(visit.text("ignore"), type=tuple[Polygon, ...])
     except msgspec.MsgspecError as error:
-        raise PickglassError(f"the drawing is damaged ({error}); draw it again") from error
+        raise PickglassError(f"the drawing is damaged ({error})", "draw it again") from error
     if (
         not focus_exposure
         or region.x + region.width > focus_exposure.size[0]
         or region.y + region.height > focus_exposure.size[1]
     ):
-        raise PickglassError("the region does not lie within the camera's picture; draw it again")
+        raise PickglassError("the region does not lie within the camera's picture", "draw it again")
     if len(ignore) > MAX_IGNORED:
-        raise PickglassError(f"there are over {MAX_IGNORED} ignored areas; join some of them")
+        raise PickglassError(f"there are over {MAX_IGNORED} ignored areas", "join some of them")
     product.replan(region=region, ignore=ignore)
     say = f"Drew the region and mask of {product.name}. They apply once it has been taught."
     return visit.done(say, link("/teach", product=product.name))
@@ -108,11 +108,11 @@ def _product(visit: Visit) -> Product:
 
 def _revise(visit: Visit, product: Product, field: str, value: float) -> Response:
     if product.stored is None:
-        raise PickglassError(f"there is no recipe for {product.name}; teach or upload one first")
+        raise PickglassError(f"there is no recipe for {product.name}", "teach or upload one first")
     recipe = visit.panel.store.load(product.stored)
     old, label = getattr(recipe.manifest, field), field.replace("_", " ")
     if old == value:
-        raise PickglassError(f"that is the {label} it already has; change it first")
+        raise PickglassError(f"that is the {label} it already has", "change it first")
     note = f"{label} {'not set' if old is None else format(old, 'g')} to {value:g}"
     visit.panel.drafts.propose(product.name, recipe.revised(note, **{field: value}), "edited")
     return visit.done(go="/review")

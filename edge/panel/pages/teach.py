@@ -77,7 +77,7 @@ def clear(visit: Visit) -> Response:
 
 def teach(visit: Visit) -> Response:
     if not can_teach():
-        raise PickglassError("this unit lacks the export extra; download the frames and teach on a workstation")
+        raise PickglassError("this unit lacks the export extra", "download the frames and teach on a workstation")
     product = _product(visit)
     like = ["--like", str(visit.panel.store.path(product.stored))] if product.stored else []
     visit.panel.drafts.teach(product.name, _frames(visit, product), [*like, *_options(visit, product)])
@@ -120,7 +120,7 @@ def _product(visit: Visit) -> Product:
 def _frames(visit: Visit, product: Product) -> dict[str, Path]:
     frames = visit.panel.catalogue.teaching_set(product)
     if not frames:
-        raise PickglassError(f"there are no frames of {product.name}; capture some first")
+        raise PickglassError(f"there are no frames of {product.name}", "capture some first")
     return frames
 
 

@@ -13,7 +13,7 @@ CONTROL_DELAY_FRAMES = 6
 AUTOMATIC = {"ExposureTime": 4000, "AnalogueGain": 2.0, "ColourGains": (1.8, 1.6), "LensPosition": 3.0}
 
 
-class Sensor:
+class FakePicamera2:
     """Its automatic settings start far off, and then follow `light`. It sees red, green and blue as 200, 100, 50."""
 
     sensor_resolution = (4056, 3040)
@@ -116,7 +116,7 @@ class Sensor:
 
 def install(monkeypatch):
 
-    sensor = Sensor()
+    sensor = FakePicamera2()
     monkeypatch.setitem(sys.modules, "picamera2", sensor.library())
     monkeypatch.setitem(sys.modules, "libcamera", SimpleNamespace(ColorSpace=SimpleNamespace(Sycc=lambda: "sYCC")))
     monkeypatch.setattr(os, "environ", dict(os.environ))

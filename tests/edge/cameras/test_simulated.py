@@ -29,7 +29,7 @@ def test_a_seed_gives_one_web_that_does_not_repeat():
     assert (
         max(likeness(first, weave.frame(y)) for y in (1834, 1201, 1834 * 1201, 70_049, -(10**12)))
         < 0.98
-        < likeness(first, weave.frame(0, shot=1))
+        < likeness(first, weave.frame(0, exposure=1))
     )
 
 

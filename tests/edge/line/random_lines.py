@@ -141,7 +141,7 @@ def _check_gate(unit, number, gate, arrivals, outcomes, purged, end):
             assert unit.level(name, moment) == ((at_gate(good, moment) and not rejecting) if opens else rejecting)
     for at in bad:
         if at + pulse < end and all(unit.level(name, at + share * pulse) == opens for share in (1e-4, 0.5, 1 - 1e-6)):
-            assert "gate" in unit.machine.health.faults, "a reject that a stall let by raises a fault"
+            assert unit.machine.health.has_fault("gate"), "a reject that a stall let by raises a fault"
 
 
 def check_web(seed, seconds):

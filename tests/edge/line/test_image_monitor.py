@@ -26,7 +26,7 @@ def test_a_black_picture_keeps_its_reason_though_it_never_changes_and_takes_read
     for number in range(90):
         unit.frame(number / 30, Verdict.unjudged(Reason.BLACK), frozen=True, brightness=0)
     assert set(unit.run(4).reasons) == {Reason.BLACK} and unit.pulses("ready") == [(0, 2015)]
-    assert "lens cap" in unit.machine.health.faults["picture"].cure
+    assert "lens cap" in unit.machine.health.faults[0].cure
 
 
 def test_one_changed_pixel_is_not_frozen():
@@ -42,6 +42,8 @@ def test_movement_is_told_from_noise_and_flicker(noise, step, moves):
     changes, weave, chance = FrameChanges(), Weave((320, 240), 0), np.random.default_rng(0)
     seen = []
     for number in range(8):
-        frame = weave.frame(number * step, shot=number) * chance.uniform(0.9, 1.1) + chance.normal(0, noise, (240, 320))
+        frame = weave.frame(number * step, exposure=number) * chance.uniform(0.9, 1.1) + chance.normal(
+            0, noise, (240, 320)
+        )
         seen.append(changes.has_moved(frame.clip(0, 255).astype(np.uint8)))
     assert seen[1:] == [moves] * 7

@@ -76,7 +76,7 @@ def test_a_picture_that_moves_while_the_running_input_is_off_is_a_fault():
     unit = VirtualUnit({"line": {"kind": "web", "speed_mm_s": 1000}, "inputs": {"running": 6}})
     for number in range(40):
         unit.frame(number / 30, moved=True)
-    assert list(unit.run(2).machine.health.faults) == ["running input"]
+    assert [fault.kind for fault in unit.run(2).machine.health.faults] == ["running input"]
 
 
 def test_after_a_dead_encoder_the_old_verdicts_open_no_gate():
@@ -93,7 +93,7 @@ def test_after_a_dead_encoder_the_old_verdicts_open_no_gate():
 def test_an_encoder_wired_backwards_is_pointed_out():
     unit = VirtualUnit({"line": {"kind": "web"}, "encoder": ENCODER})
     unit.machine.moved(1, -1001)
-    assert "encoder.reverse" in unit.machine.health.warnings["direction"].cure
+    assert "encoder.reverse" in unit.machine.health.warnings[0].cure
 
 
 def test_distance_fires_a_wired_camera_and_picks_from_a_streaming_one():

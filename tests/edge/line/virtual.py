@@ -8,14 +8,16 @@ from pathlib import Path
 
 from edge.config.reader import parse_config
 from edge.inspection.verdict import Defect, Reason, Verdict
+from edge.line.health import Cleared
 from edge.line.machine import Machine
 from edge.line.messages import FrameRef, Outcome, RecipeInfo
+from edge.line.problems import ProblemKind
 from edge.recipe.manifest import Box, View
 from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
 SIDE = 120  # pixels, and mm too
 GOOD = Verdict(None, 0.5)
-PRODUCT = ProvedRecipe(
+RECIPE = ProvedRecipe(
     RecipeInfo("test", 1, "0" * 12, 1, 1.0, 1.0),
     View((SIDE, SIDE), False, Box(0, 0, SIDE, SIDE), (SIDE, SIDE)),
     border_px=0,
@@ -46,9 +48,9 @@ class VirtualUnit:
             self.become_ready()
 
     def become_ready(self):
-        self.machine.use(PRODUCT)
-        self.machine.health.recover("camera")
-        self.machine.health.recover("workers")
+        self.machine.use(RECIPE)
+        self.machine.report(Cleared(ProblemKind.CAMERA))
+        self.machine.report(Cleared(ProblemKind.WORKERS))
 
     def at(self, moment, action, *arguments):
         heapq.heappush(self._script, (moment, next(self._order), action, arguments))
@@ -98,15 +100,15 @@ class VirtualUnit:
             if machine.levels[name] != len(edges) % 2:
                 edges.append(self.now)
         while machine.jobs:
-            item = machine.jobs.popleft()
-            verdict, work = self._work.pop(item.captured.frame.serial)
+            workpiece = machine.jobs.popleft()
+            verdict, work = self._work.pop(workpiece.captured.frame.serial)
             if work < math.inf:
-                self.at(item.captured.arrived_at + work, self._answer, item, verdict)
+                self.at(workpiece.captured.arrived_at + work, self._answer, workpiece, verdict)
         while machine.reports:
             report = machine.reports.popleft()
             (self.outcomes if isinstance(report, Outcome) else self.events).append(report)
         while machine.exposures:
             self.exposures.append(machine.exposures.popleft())
 
-    def _answer(self, item, verdict):
-        self.machine.judged(item, verdict, self.now)
+    def _answer(self, workpiece, verdict):
+        self.machine.judged(workpiece, verdict, self.now)

@@ -4,7 +4,8 @@ import sys
 from msgspec.structs import replace
 
 from edge.config.schema import Config, MetricsConfig, RecordsConfig
-from edge.line.messages import Counts, Latency, Problem
+from edge.line.messages import Counts, Latency
+from edge.line.problems import Problem, ProblemKind
 from tests.edge.links.peers import free_port, is_listening, scrape
 from tests.edge.records.feeding import TWILL, FedUnit, config_in, wait_for
 
@@ -14,7 +15,7 @@ def test_a_scrape_gives_the_status_and_names_stay_text(tmp_path):
     with FedUnit(config_in(tmp_path, name=name, metrics=MetricsConfig(port=port))) as unit:
         unit.tell_status(
             state="fault",
-            faults=(Problem("camera", "no frames", "check the cable"),),
+            faults=(Problem(ProblemKind.CAMERA, "no frames", "check the cable"),),
             recipe=replace(TWILL, name="=1+1"),
             counts=Counts(passed=9, rejected={"late": 2}, uninspected_mm=1500, lost_reports=3),
             latency=Latency(100, p99_ms=40),

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from edge.config.schema import MqttConfig
-from edge.line.messages import Note, Problem
+from edge.line.messages import Note
+from edge.line.problems import Problem, ProblemKind
 from edge.links.payloads import topic_level
 from tests.edge.links.peers import HOST, Broker, payloads
 from tests.edge.records.feeding import FedUnit, config_in, finding, wait_for
@@ -32,7 +33,7 @@ def test_results_events_and_retained_state(broker, tmp_path):
     with unit_for(broker, tmp_path, name="../x/+#", topic="plant/hall 1/") as unit:
         unit.tell(findings=(finding(kind="<script>"),))
         unit.send(Note("edit", "=1+1"))
-        unit.tell_status(state="fault", faults=(Problem("camera", "no frames", "check the cable"),))
+        unit.tell_status(state="fault", faults=(Problem(ProblemKind.CAMERA, "no frames", "check the cable"),))
         wait_for(lambda: "fault" in states(heard))
         assert payloads(heard, "state")[-1]["faults"][0]["cure"] == "check the cable"
     wait_for(lambda: "stopped" in states(heard))

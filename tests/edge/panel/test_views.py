@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from edge.inspection.verdict import Defect, Reason, Verdict
-from edge.line.messages import FrameRef, Latency, Place, Problem, Status
+from edge.line.messages import FrameRef, Latency, Place, Status
+from edge.line.problems import Problem, ProblemKind
 from edge.panel.focus_exposure import measure
 from edge.panel.headline import ADVICE, headline, shown_outcome
 from edge.panel.live_view import Shared
@@ -50,7 +51,7 @@ def test_a_frame_with_one_rejected_lane_is_never_shown_as_a_pass():
 @pytest.mark.parametrize(
     "trouble",
     [
-        {"state": "fault", "faults": (Problem("camera", "it is lost", "plug it in"),)},
+        {"state": "fault", "faults": (Problem(ProblemKind.CAMERA, "it is lost", "plug it in"),)},
         {"state": "no recipe"},
         {"state": "stopped"},
     ],

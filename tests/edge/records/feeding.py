@@ -109,7 +109,7 @@ class FedUnit:
 
     def send(self, command):
         if isinstance(command, SetWarning):
-            self.warnings[command.kind] = command.cause
+            self.warnings[command.kind] = command.problem.cause if command.problem else ""
         elif isinstance(command, Note):
             self._reports.put(Event(at=time.monotonic(), kind=command.kind, text=command.text, part=self.part))
         else:

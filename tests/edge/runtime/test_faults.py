@@ -209,7 +209,7 @@ def test_a_swap_under_load_loses_no_frame_and_a_bad_recipe_changes_nothing(start
     broken = store.add("broken", Recipe(old.manifest, dict.fromkeys(old.files, b"not a graph")))
 
     refusal = unit.send(LoadRecipe(name=broken.name))
-    assert not refusal.ok and "will not load" in refusal.text
+    assert not refusal.ok and "will not load" in refusal.cause + refusal.cure
     assert unit.status().recipe.digest == store.active().digest == old.digest
     assert unit.send(LoadRecipe(digest=new.digest)).ok and store.active() == new
     unit.until_passing()
