@@ -90,8 +90,8 @@ def test_earlier_frames_stay_and_new_ones_follow_them(tmp_path, capture, monkeyp
 
 def test_a_stopped_web_is_not_saved_over_and_over(tmp_path, monkeypatch, capsys):
     weave = Weave((320, 240))
-    for shot, y in enumerate([0, 0, 0, 500, 500, 1000]):
-        write_image(tmp_path / "in" / f"{shot}.png", weave.frame(y, shot=shot))
+    for exposure, y in enumerate([0, 0, 0, 500, 500, 1000]):
+        write_image(tmp_path / "in" / f"{exposure}.png", weave.frame(y, exposure=exposure))
     config = parse_config({"camera": {"kind": "folder", "path": "in"}}, tmp_path)
     monkeypatch.setattr(sampling, "_PAUSE_S", -1)
     assert [frame.source for frame in sampling.shots(open_camera(config.camera), config)] == ["0.png", "3.png", "5.png"]
