@@ -14,6 +14,7 @@ _LOCAL_MEAN = cv2.getGaussianKernel(11, 2)  # a box is cheaper, but would give a
 _POINTS = 600
 _STEPS = 8
 _SETTLED_PX = 0.03
+_OUTLINE_SLACK = 0.05
 _RINGS, _SPOKES = 20, 120
 
 
@@ -58,7 +59,8 @@ class Locator:
 
     def __init__(self, template: Array, pivot: tuple[float, float], reach: float, turn: float) -> None:
         fine, middle, coarse = details(template)
-        self._middle, self._fine = _Level(middle, pivot, 2, turn > 0), _Level(fine, pivot, 1, turn > 0)
+        self._coarse, self._middle = _Level(coarse, pivot, 4, turn > 0), _Level(middle, pivot, 2, turn > 0)
+        self._fine = _Level(fine, pivot, 1, turn > 0)
         self._rings = _Rings(fine, pivot) if turn >= ANY_ANGLE else None
         width, height = size_of(coarse)
         self._padded = np.zeros((cv2.getOptimalDFTSize(height), cv2.getOptimalDFTSize(width)), np.float32)
@@ -68,12 +70,17 @@ class Locator:
 
     def __call__(self, levels: list[Array]) -> Pose:
         fine, middle, coarse = levels
-        pose = self._middle.refine(middle, self._search(coarse))
+        pose = self._search(coarse)
+        if self._rings:  # half a step of angle moves the ends of a long part further than the middle level can follow
+            pose = self._coarse.refine(coarse, pose)
+        pose = self._middle.refine(middle, pose)
         best = self._fine.refine(fine, pose)
         if self._rings:  # a thumbnail shows the outline of a cap or a nut, but not the print that tells its angle
             angle = self._rings.angle(fine, best)
             if abs(math.remainder(angle - best.angle, math.tau)) > ANGLE_STEP / 4:
-                best = max(best, self._fine.refine(fine, best._replace(angle=angle)), key=lambda pose: pose.match)
+                turned = self._fine.refine(fine, best._replace(angle=angle))
+                keeps_outline = self._middle.refine(middle, turned).match > pose.match - _OUTLINE_SLACK
+                best = turned if keeps_outline and turned.match > best.match else best
         return best._replace(angle=math.remainder(best.angle, math.tau))
 
     def _spectrum(self, coarse: Array, pivot: tuple[float, float], angle: float) -> Array:
