@@ -74,17 +74,30 @@ def decode_image(path: Path) -> Array:
     return pixels
 
 
-def read_frame(path: Path) -> Array:
-    return to_8_bits(decode_image(path))
+def read_frame(path: Path, bits: int | None = None) -> Array:
+    """`bits` is the depth that a recipe holds for 16-bit files. Without it, 12 or 16 is told from the file itself."""
+    pixels = decode_image(path)
+    if pixels.dtype == np.uint8:
+        return pixels
+    if bits in (None, 8):
+        is_shallow = depth_of(pixels) <= 12
+        if bits and is_shallow:
+            raise PickglassError(
+                f"cannot read {path}: it is very dark or uses only some of its 16 bits, and the recipe was taught "
+                "on 8-bit files",
+                "check the light, or teach with --bits",
+            )
+        bits = 12 if is_shallow else 16
+    assert bits
+    frame: Array = (np.minimum(pixels, 2**bits - 1) >> (bits - 8)).astype(np.uint8)
+    return frame
 
 
 def depth_of(pixels: Array) -> int:
-    """Machine-vision cameras store 12 bits in 16. A true 16-bit frame that dark would be all but black."""
-    return 8 if pixels.dtype == np.uint8 else 12 if pixels.max() < 4096 else 16
-
-
-def to_8_bits(pixels: Array) -> Array:
-    return pixels if pixels.dtype == np.uint8 else (pixels >> (depth_of(pixels) - 8)).astype(np.uint8)
+    """The fewest bits, of those that cameras use, that hold all but a few hot pixels."""
+    sample = pixels.ravel()[:: pixels.size // 50_000 | 1]
+    brightest = int(np.quantile(sample, 0.999, method="lower"))
+    return next(bits for bits in (8, 10, 12, 14, 16) if brightest < 2**bits)
 
 
 def write_image(path: Path, image: Array) -> None:

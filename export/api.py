@@ -119,7 +119,7 @@ def rbf(network: Any, kinds: Sequence[str] = ()) -> OwnModel:
     if estimators.is_estimator(network):
         return OwnModel("grader", lambda training_set: classifier.from_estimator(network, training_set))
     if not isinstance(network, Sequence) or len(network) != 4:
-        raise PickglassError("cannot read the RBF network; give a classifier, or (centres, widths, weights, biases)")
+        raise PickglassError("cannot read the RBF network", "give a classifier, or (centres, widths, weights, biases)")
     centres, widths, weights, biases = network
     return OwnModel(
         "grader", lambda training_set: classifier.from_arrays(centres, widths, weights, biases, kinds, training_set)
@@ -130,11 +130,12 @@ def _teach(folder: Place, models: Sequence[OwnModel], options: Options | None) -
     options = options or Options()
     if not models or not all(isinstance(model, OwnModel) for model in models):
         raise PickglassError(
-            "write_recipe takes a folder, a file and models from predictor(), ffn(), autoencoder() or rbf()"
+            "write_recipe takes a folder, a file and models",
+            "make them with predictor(), ffn(), autoencoder() or rbf()",
         )
     trainers = {model.name: model.train for model in models}
     if len(trainers) < len(models):
-        raise PickglassError("write_recipe got two models of one kind; a recipe holds one of each")
+        raise PickglassError("write_recipe got two models of one kind", "a recipe holds one of each")
     detectors = dict.fromkeys([*options.detectors, *(name for name in trainers if name != "grader")])
     return teach(Path(folder), replace(options, detectors=tuple(detectors), trainers={**options.trainers, **trainers}))
 
@@ -149,7 +150,7 @@ def _linear(model: Any, what: str) -> projection.Predictor:
     answers = estimators.probe(estimators.convert(model, TAPS, what), steps, what)
     bias, weights = answers[0, 0], answers[1 : TAPS + 1, 0] - answers[0, 0]
     if answers.shape[1] != 1 or not np.allclose(answers[:, 0], steps @ weights + bias, atol=1e-4):
-        raise PickglassError(f"the {what} is not linear with one output; give one such as LinearRegression or Ridge")
+        raise PickglassError(f"the {what} is not linear with one output", "give one such as LinearRegression or Ridge")
     return weights, float(bias)
 
 
@@ -161,7 +162,7 @@ def _one_output(estimator: Any, inputs: int) -> bytes:
         hasattr(estimator, "classes_"),
     )
     if outputs != 1 + classifies:
-        raise PickglassError(f"the network has {outputs} outputs or classes; fit it on the targets of ffn_features")
+        raise PickglassError(f"the network has {outputs} outputs or classes", "fit it on the targets of ffn_features")
     if not classifies:
         return content
     graph = NetworkBuilder("log_odds", "Half the log odds of a defect, whose tanh is the probability from -1 to 1.")
@@ -185,4 +186,4 @@ def _training_set(folder: Place, name: str, options: Options | None) -> Training
         _teach(folder, [OwnModel(name, stop)], options)
     except Reached:
         return Reached.training_set
-    raise PickglassError(f"{folder} has nothing to teach `{name}` from; add frames")
+    raise PickglassError(f"{folder} has nothing to teach `{name}` from", "add frames")

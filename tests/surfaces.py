@@ -76,3 +76,9 @@ def write_strips(folder, kinds, count):
             write_image(folder / kind / f"{seed}.bmp", frame)
             write_image(folder / kind / f"{seed}_mask.bmp", mask)
     return folder
+
+
+def film(seed, size):
+    """Plain film with a fine grain."""
+    noise = np.random.default_rng(seed).standard_normal(size[::-1], np.float32)
+    return (140 + cv2.GaussianBlur(25 * noise, (0, 0), 1)).astype(np.uint8)

@@ -1,5 +1,7 @@
 """Where frames come from: a Pi camera, a USB camera, a video file, a folder, or a generated web."""
 
+from functools import partial
+
 from edge.cameras.camera import Camera, EndOfInput, Frame
 from edge.cameras.pi import PiCamera
 from edge.cameras.replay import Replay, folder_pictures, video_pictures
@@ -23,6 +25,6 @@ def open_camera(config: CameraConfig, *, triggered: bool = False) -> Camera:
         case "video":
             return Replay(video_pictures, config, triggered)
         case "folder":
-            return Replay(folder_pictures, config, triggered)
+            return Replay(partial(folder_pictures, bits=config.bits), config, triggered)
         case "simulated":
             return SimulatedCamera(config, triggered)

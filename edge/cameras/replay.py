@@ -45,14 +45,14 @@ class Replay:
         self._pictures.close()
 
 
-def folder_pictures(folder: Path) -> Pictures:
+def folder_pictures(folder: Path, bits: int | None) -> Pictures:
     """In the order that `inspect` takes them, named from the folder down."""
     paths = list_images(folder, deep=True)
     if not paths:
         raise PickglassError(f"{folder} holds no images", "set camera.path to a folder of frames")
     for path in paths:
         try:
-            pixels = read_frame(path)
+            pixels = read_frame(path, bits)
         except PickglassError:
             pixels = None
         yield pixels, str(path.relative_to(folder))

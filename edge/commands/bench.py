@@ -16,9 +16,19 @@ from edge.errors import PickglassError
 from edge.images import Array, is_near_size, list_images, read_frame, size_of
 from edge.inspection.inspector import Inspector
 from edge.line.field import FieldOfView
+from edge.progress import CORES
 from edge.recipe.archive import Recipe, load_recipe
 from edge.recipe.manifest import Manifest
-from edge.runtime.budget import HEADROOM, frames_per_second, prove, stage_times, stand_in_frame, warm_up
+from edge.runtime.budget import (
+    HEADROOM,
+    PREPARE,
+    frames_per_second,
+    latency_ms,
+    prove,
+    stage_times,
+    stand_in_frame,
+    warm_up,
+)
 
 _WHOLE = "whole frame"
 _MOST_FRAMES = 30
@@ -36,7 +46,7 @@ def main(options: Namespace) -> int:
     recipe = load_recipe(options.recipe)
     config = load_config(options.config) if options.config else Config()
     frames = _read_frames(options.frames, recipe.manifest) if options.frames else []
-    inspector, workers = Inspector(recipe), config.worker_count
+    inspector, workers = Inspector(recipe, CORES), config.worker_count
     # All workers run at once, as on the line, where they share caches, memory and heat.
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
         jobs = [pool.submit(_measure, recipe, frames, options.seconds) for _ in range(workers)]
@@ -49,7 +59,7 @@ def main(options: Namespace) -> int:
         print(f"{stage:<12}" + "".join(f"{value:9.2f}" for value in np.percentile(values, (50, 99, 100))))
     if np.median(times[_WHOLE]) > 1 + 1.5 * sum(np.median(times[stage]) for stage in times if stage != _WHOLE):
         print("other programs took much of the processor; stop them, and the unit, for true figures")
-    print(_capacity(times[_WHOLE], recipe.manifest, config))
+    print(_capacity(times, inspector, config))
     if options.config:
         prove(recipe, config, inspector)
         print(f"it suits {options.config}")
@@ -58,9 +68,9 @@ def main(options: Namespace) -> int:
 
 def _read_frames(folder: Path, manifest: Manifest) -> list[Array]:
     paths = list_images(folder, deep=True)
-    frames = [read_frame(path) for path in paths[:: len(paths) // _MOST_FRAMES + 1]]
+    frames = [read_frame(path, manifest.view.bits) for path in paths[:: len(paths) // _MOST_FRAMES + 1]]
     if not frames or not all(is_near_size(size_of(frame), manifest.view.size) for frame in frames):
-        raise PickglassError("{} must hold frames of {}x{}; give another folder".format(folder, *manifest.view.size))
+        raise PickglassError("{} must hold frames of {}x{}".format(folder, *manifest.view.size), "give another folder")
     return frames
 
 
@@ -81,11 +91,13 @@ def _measure(recipe: Recipe, frames: list[Array], seconds: float) -> dict[str, l
     return times
 
 
-def _capacity(whole_ms: Array, manifest: Manifest, config: Config) -> str:
-    p99 = float(np.percentile(whole_ms, 99))
-    rate = frames_per_second(float(whole_ms.mean()), config.worker_count)
+def _capacity(times: dict[str, Array], inspector: Inspector, config: Config) -> str:
+    whole_ms, manifest = times[_WHOLE], inspector.manifest
+    p99 = latency_ms(float(np.percentile(whole_ms, 99)), float(np.median(times[PREPARE])), inspector)
+    shared = f", with each frame on {inspector.threads} cores" if inspector.threads > 1 else ""
+    rate = frames_per_second(float(whole_ms.mean()), config.worker_count * inspector.threads)
     lines = [
-        f"budget: p99 takes {p99 / config.budget_ms:.0%} of {config.budget_ms:g} ms",
+        f"budget: p99 takes {p99 / config.budget_ms:.0%} of {config.budget_ms:g} ms{shared}",
         f"holds {rate:.1f} frames a second, with the workers busy {HEADROOM:.0%} of the time",
     ]
     scale = manifest.mm_per_pixel or config.line.mm_per_pixel

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from edge.cli import quiet_decoders, report
@@ -13,7 +14,7 @@ from edge.images import Array, list_images, read_frame, write_image
 from edge.inspection.inspector import Inspector
 from edge.inspection.overlay import draw_verdict
 from edge.inspection.verdict import Reason, Verdict
-from edge.progress import track_map
+from edge.progress import CORES, track_map
 from edge.recipe.archive import load_recipe
 
 FILE_FAULTS = (Reason.UNREADABLE, Reason.WRONG_SIZE)
@@ -28,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 @quiet_decoders()
 def main(options: Namespace) -> int:
-    inspector = Inspector(load_recipe(options.recipe))
+    inspector = Inspector(load_recipe(options.recipe), CORES)
     paths = _images(options.paths, options.overlays)
     if options.overlays:
         check_writable(options.overlays / _overlay_name(paths[0], set()))
@@ -49,14 +50,16 @@ def _images(paths: list[Path], overlays: Path | None) -> list[Path]:
         if overlays and path.is_dir():
             found = [image for image in found if not image.name.endswith(".marked.png")]
         if not found:
-            raise PickglassError(f"{path} holds no images; give a folder of PNG, JPEG, BMP, TIFF or WebP files")
+            raise PickglassError(f"{path} holds no images", "give a folder of PNG, JPEG, BMP, TIFF or WebP files")
         images += found
     return images
 
 
 def judge_files(inspector: Inspector, paths: Sequence[Path], doing: str) -> Iterator[tuple[Array | None, Verdict]]:
     """Each file's frame and verdict. One that cannot be used is reported, and the batch goes on."""
-    for path, frame in zip(paths, track_map(_frame_or_error, paths, doing), strict=True):
+    for path, frame in zip(
+        paths, track_map(partial(_frame_or_error, bits=inspector.manifest.view.bits), paths, doing), strict=True
+    ):
         if isinstance(frame, PickglassError):
             report(frame)
             yield None, Verdict.unjudged(Reason.UNREADABLE)
@@ -65,7 +68,7 @@ def judge_files(inspector: Inspector, paths: Sequence[Path], doing: str) -> Iter
         if verdict.reason is Reason.WRONG_SIZE:
             width, height = inspector.manifest.view.size
             sizes = f"is {frame.shape[1]}x{frame.shape[0]}, but the recipe was taught on {width}x{height}"
-            report(PickglassError(f"{path} {sizes}; use frames of that size or teach again"))
+            report(PickglassError(f"{path} {sizes}", "use frames of that size or teach again"))
         yield frame, verdict
 
 
@@ -77,12 +80,12 @@ def judge(inspector: Inspector, frame: Array) -> Verdict:
         raise
     except Exception as error:  # onnxruntime's errors share no narrower base
         cause = " ".join(str(error).split())
-        raise PickglassError(f"the recipe's models will not run ({cause}); teach it again") from error
+        raise PickglassError(f"the recipe's models will not run ({cause})", "teach it again") from error
 
 
-def _frame_or_error(path: Path) -> Array | PickglassError:
+def _frame_or_error(path: Path, bits: int | None) -> Array | PickglassError:
     try:
-        return read_frame(path)
+        return read_frame(path, bits)
     except PickglassError as error:
         return error
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from edge.recipe.manifest import CameraSettings, Record, Side
+from edge.recipe.manifest import Bits, CameraSettings, Record, Side
 
 FORMAT = 1
 
@@ -24,7 +24,7 @@ Lane = Annotated[int, Meta(ge=1, le=16)]
 
 
 class CameraConfig(Record, frozen=True):
-    """`size`, `colour` and `lock` apply until a recipe brings its own. `scene` belongs to the simulated camera."""
+    """`size`, `colour`, `bits` and `lock` apply until a recipe brings its own. `scene` is the simulated camera's."""
 
     kind: Literal["picamera2", "usb", "video", "folder", "simulated"] = "picamera2"
     device: Annotated[int, Meta(ge=0)] = 0
@@ -33,6 +33,7 @@ class CameraConfig(Record, frozen=True):
     fps: Annotated[float, Meta(ge=0.01, le=10_000)] = 30.0
     size: tuple[Side, Side] | None = None
     colour: bool = False
+    bits: Bits | None = None
     lock: CameraSettings | None = None
     triggered: bool | None = None
     sensor: Literal["imx219", "imx296", "imx477", "imx708", "ov9281"] | None = None

@@ -1,122 +1,72 @@
-"""What a detector reports, in its own raw units and in prepared pixels: a heat map, or a list of spots."""
+"""The one map of a frame: every detector's evidence on every tile, on one scale, where 1 is the limit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from edge.images import Array
-
-MAX_SPOTS = 32
-
-
-@dataclass(frozen=True, slots=True)
-class Spot:
-    x: float
-    y: float
-    width: float
-    height: float
-    raw: float
-
-
-class Evidence(Protocol):
-    @property
-    def peak(self) -> float:
-        """The frame's raw value: higher is worse. NaN rejects the frame."""
-
-    def spots(self, level: float) -> list[Spot]:
-        """The places whose raw value reaches `level`."""
-
-    def picture(self, size: tuple[int, int]) -> Array:
-        """Raw values as a float32 image of the frame's size."""
+from edge.inspection.detectors.evidence import CELL_PX, Evidence, cells_in
+from edge.inspection.prepare import PreparedFrame
+from edge.inspection.verdict import UNJUDGED_SCORE
+from edge.recipe.manifest import Limit
 
 
 @dataclass(frozen=True)
-class HeatMap:
-    """A float32 grid of raw values whose cells evenly cover `area`: x, y, width and height in the frame."""
+class Layer:
+    """What one detector made of one tile."""
 
-    heat: Array
-    area: tuple[float, float, float, float]
+    limit: Limit
+    sensitivity: float
+    tile: PreparedFrame
+    evidence: Evidence
 
-    @classmethod
-    def masked(cls, heat: Array, area: tuple[float, float, float, float], valid: Array | None) -> "HeatMap":
-        """Zeroes the cells that lie mostly outside a frame's `valid` mask."""
-        if valid is not None:
-            x, y, width, height = (round(value) for value in area)
-            covered = valid[max(y, 0) : y + height, max(x, 0) : x + width]
-            heat = heat * (cv2.resize(covered, heat.shape[::-1], interpolation=cv2.INTER_LINEAR) > 127)
-        return cls(heat, area)
-
-    @property
+    @cached_property
     def peak(self) -> float:
-        return float(self.heat.max())
+        """NaN if the detector gave no number."""
+        raw = self.evidence.peak
+        return float(self._score(np.float32(raw))) if np.isfinite(raw) else np.nan
 
-    @property
-    def step(self) -> tuple[float, float]:
-        return self.area[2] / self.heat.shape[1], self.area[3] / self.heat.shape[0]
+    @cached_property
+    def scores(self) -> Array:
+        scores = self._score(self.evidence.cells(cells_in(self.tile.size)))
+        scores[np.unravel_index(scores.argmax(), scores.shape)] = self.peak  # whatever rounding did
+        return np.minimum(scores, np.float32(self.peak))
 
-    def extent(self, level: float, raw: float) -> Spot:
-        """One spot around all that reaches `level`."""
-        x, y, columns, rows = cv2.boundingRect((self.heat >= level).view(np.uint8))
-        step_x, step_y = self.step
-        return Spot(self.area[0] + x * step_x, self.area[1] + y * step_y, columns * step_x, rows * step_y, raw)
-
-    def spots(self, level: float) -> list[Spot]:
-        count, labels, boxes, _ = cv2.connectedComponentsWithStats((self.heat >= level).view(np.uint8))
-        (left, top), (step_x, step_y) = self.area[:2], self.step
-        spots = []
-        for label in range(1, count):
-            x, y, columns, rows = boxes[label, :4].tolist()
-            window = np.s_[y : y + rows, x : x + columns]
-            heat = np.where(labels[window] == label, self.heat[window], 0)
-            peak = float(heat.max())
-            # Filters smear a strong defect far past its edge, so the box holds only the upper half of the hill.
-            dx, dy, columns, rows = cv2.boundingRect((heat >= peak / 2).view(np.uint8))
-            spots.append(Spot(left + (x + dx) * step_x, top + (y + dy) * step_y, columns * step_x, rows * step_y, peak))
-        return spots
-
-    def picture(self, size: tuple[int, int]) -> Array:
-        (x, y), (step_x, step_y) = self.area[:2], self.step
-        placing = np.array([[step_x, 0, x + (step_x - 1) / 2], [0, step_y, y + (step_y - 1) / 2]])
-        return cv2.warpAffine(self.heat, placing, size, borderMode=cv2.BORDER_REPLICATE)
+    def _score(self, raw: Array | np.float32) -> Array:
+        return np.asarray(np.minimum(self.limit.score(raw) * self.sensitivity, UNJUDGED_SCORE / 2), np.float32)
 
 
-@dataclass(frozen=True)
-class Spots:
-    """Every candidate that a detector weighed, however weak."""
+class AnomalyMap:
+    """`scores` covers the region as the camera saw it, at working size, in cells. It is the highest of all layers."""
 
-    candidates: Sequence[Spot]
+    def __init__(self, region: PreparedFrame, layers: Sequence[Layer]) -> None:
+        self.scores: Array = np.zeros(cells_in(region.size), np.float32)
+        self._names = [layer.limit.detector for layer in layers]
+        self._owners = np.zeros(self.scores.shape, np.int16)
+        for number, layer in enumerate(layers):
+            to_region = region.from_frame() @ np.vstack([layer.tile.to_frame, (0, 0, 1)])
+            to_region[:, 2] /= CELL_PX
+            cells, scores = self._placed(layer.scores, to_region)
+            self._owners[cells][scores > self.scores[cells]] = number
+            np.maximum(self.scores[cells], scores, out=self.scores[cells])
 
-    @property
-    def peak(self) -> float:
-        return float(np.max([spot.raw for spot in self.candidates], initial=0.0))
+    def detector_at(self, row: int, column: int) -> str:
+        return self._names[int(self._owners[row, column])]
 
-    def spots(self, level: float) -> list[Spot]:
-        return [spot for spot in self.candidates if spot.raw >= level]
-
-    def picture(self, size: tuple[int, int]) -> Array:
-        picture = np.zeros(size[::-1], np.float32)
-        for spot in sorted(self.candidates, key=lambda spot: spot.raw):
-            picture[pixels_of(spot)] = spot.raw
-        return picture
-
-
-def pixels_of(spot: Spot) -> tuple[slice, slice]:
-    """The rows and columns of a frame that a spot covers."""
-    return (
-        slice(max(int(spot.y), 0), int(np.ceil(spot.y + spot.height))),
-        slice(max(int(spot.x), 0), int(np.ceil(spot.x + spot.width))),
-    )
-
-
-def strongest(spots: Sequence[Spot]) -> tuple[list[Spot], Spot | None]:
-    """The MAX_SPOTS strongest, and one spot around all the others so that none is lost."""
-    ranked = sorted(spots, key=lambda spot: -spot.raw)
-    rest = ranked[MAX_SPOTS:]
-    if not rest:
-        return ranked, None
-    x, y = min(spot.x for spot in rest), min(spot.y for spot in rest)
-    right, bottom = max(spot.x + spot.width for spot in rest), max(spot.y + spot.height for spot in rest)
-    return ranked[:MAX_SPOTS], Spot(x, y, right - x, bottom - y, rest[0].raw)
+    def _placed(self, scores: Array, matrix: Array) -> tuple[tuple[slice, slice], Array]:
+        rows, columns = self.scores.shape
+        left, top = (round(value) for value in matrix[:, 2].tolist())
+        if np.abs(matrix - [[1, 0, left], [0, 1, top]]).max() < 1e-6 and min(left, top) >= 0:
+            cells = np.s_[top : top + scores.shape[0], left : left + scores.shape[1]]
+            if self.scores[cells].shape == scores.shape:
+                return cells, scores
+        matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
+        placed = cv2.warpAffine(scores, matrix, (columns, rows), flags=cv2.INTER_NEAREST)
+        # Sampling a turned part may skip a cell, and a shift may take one out of the frame.
+        y, x = np.nonzero(scores >= min(scores.max(), 1))
+        across, down = (matrix @ [x, y, np.ones(len(x))]).round().astype(int)
+        np.maximum.at(placed, (down.clip(0, rows - 1), across.clip(0, columns - 1)), scores[y, x])
+        return np.s_[:, :], placed

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 import onnxruntime
 
@@ -44,5 +45,9 @@ class Graph:
         self._outputs = [port.name for port in self._session.get_outputs()]
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        outputs: list[Array] = self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
+        return self.named(dict(zip(self._inputs, inputs, strict=True)))
+
+    def named(self, inputs: Mapping[str, Array]) -> list[Array]:
+        """The graph takes the inputs that it has names for."""
+        outputs: list[Array] = self._session.run(self._outputs, {name: inputs[name] for name in self._inputs})
         return outputs

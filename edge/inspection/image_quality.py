@@ -39,6 +39,12 @@ def check_exposure(frame: Array, taught: ImageQuality) -> None:
         raise CannotJudge(Reason.SATURATED)
 
 
+def check_light(frame: Array, taught: ImageQuality) -> None:
+    """For a frame that shows the product: an empty belt may well be this dark. Most detectors ignore the light."""
+    if sample(frame).max() <= taught.brightness / 4:
+        raise CannotJudge(Reason.BLACK)
+
+
 def check_focus(grey: Array, taught: ImageQuality) -> None:
     if sharpness(grey) < BLURRED_BELOW * taught.sharpness:
         raise CannotJudge(Reason.BLURRED)

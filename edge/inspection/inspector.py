@@ -2,33 +2,46 @@
 
 import math
 import time
-from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from edge.errors import PickglassError
 from edge.images import Array, is_near_size, size_of
-from edge.inspection.anomaly_map import Evidence, Spot, strongest
+from edge.inspection import surround, tiles
+from edge.inspection.anomaly_map import Layer
 from edge.inspection.classifier import DefectClassifier
 from edge.inspection.detectors import load_detector
-from edge.inspection.image_quality import check_exposure, check_focus
+from edge.inspection.detectors.evidence import CELL_PX, Spot
+from edge.inspection.image_quality import brightness, check_exposure, check_focus, check_light
 from edge.inspection.prepare import Preparation, PreparedFrame
-from edge.inspection.verdict import UNJUDGED_SCORE, CannotJudge, Defect, Reason, Verdict
+from edge.inspection.regions import Region
+from edge.inspection.registration import RegistrationSettings
+from edge.inspection.scanner import Scanner
+from edge.inspection.search import Search, search_part, search_web
+from edge.inspection.verdict import CannotJudge, Defect, Reason, Verdict
 from edge.recipe.archive import Recipe
 from edge.recipe.manifest import Limit
 
 
 class Inspector:
-    def __init__(self, recipe: Recipe) -> None:
+    """A frame of several tiles is spread over up to `cores` threads."""
+
+    def __init__(self, recipe: Recipe, cores: int = 1) -> None:
         self.manifest = manifest = recipe.manifest
+        self.tile_count = len(tiles.corners(manifest.view.working_size, manifest.view.tile))
+        self.threads = min(cores, self.tile_count)
         try:
             models = {name: recipe.model(name) for name in manifest.models}
             self.prepare = Preparation(manifest.view, models.get("registration"), models.get("material"))
-            self.detectors = [
-                (limit, load_detector(limit.detector, models[limit.detector])) for limit in manifest.detectors
-            ]
+            detectors = [(limit, load_detector(limit.detector, models[limit.detector])) for limit in manifest.detectors]
+            self.scanner = Scanner(detectors, manifest.view.tile, manifest.sensitivity, self.threads)
             self._classifier = DefectClassifier(models["grader"]) if "grader" in models else None
+            self._surround = None
+            if "registration" in models:
+                levels = models["registration"].read(RegistrationSettings).surround
+                self._surround = Limit(surround.NAME, levels / 2, levels)
         except Exception as error:  # onnxruntime's errors share no narrower base
             cause = " ".join(str(error).split())
             raise PickglassError(f"the recipe's models will not load ({cause})", "teach it again") from error
@@ -36,34 +49,26 @@ class Inspector:
     def inspect(self, frame: Array, *, exact_size: bool = False, deadline: float = math.inf) -> Verdict:
         """Judge one frame. A camera's frames need `exact_size`; files may be 3% off.
 
-        Once `time.monotonic()` passes `deadline`, no further detector starts and the frame cannot pass.
+        Once `time.monotonic()` passes `deadline`, no further tile is begun and the frame is late.
         """
         started = time.perf_counter()
-        score, defects = 0.0, []
         try:
             prepared = self._prepared(frame, exact_size)
-            for limit, evidence in self._evidence(prepared, deadline):
-                found = self._defects(prepared, limit, evidence, size_of(frame))
-                defects += found
-                if any(defect.accepted for defect in found):
-                    # What is left once accepted defects are set aside is known only to lie within the limit.
-                    score = max(score, 1.0, *(defect.score for defect in found if not defect.accepted))
-                else:
-                    score = max(score, self._score(limit, evidence.peak))
+            search = self._search(frame, prepared, deadline)
         except CannotJudge as problem:
-            if problem.reason is not Reason.LATE or score <= 1:
-                return Verdict.unjudged(problem.reason, (time.perf_counter() - started) * 1e3)
-        defects.sort(key=lambda defect: (defect.accepted, -defect.score))
+            return Verdict.unjudged(problem.reason, (time.perf_counter() - started) * 1e3)
+        defects = self._defects(prepared, search, size_of(frame))
+        # Of a frame whose defects are all accepted, the rest is known only to lie within the limit.
+        scores = [1.0 if defect.accepted else defect.score for defect in defects]
+        score = max(scores or [layer.peak for layer in search.layers], default=0.0)
         reason = Reason.DEFECT if score > 1 else None
         return Verdict(reason, score, (time.perf_counter() - started) * 1e3, tuple(defects))
 
     def heat_map(self, frame: Array) -> Array:
-        """The highest score of any detector at each pixel of the frame. Raises CannotJudge."""
-        prepared = self._prepared(frame, exact_size=False)
-        size = size_of(prepared.image)
-        maps = [limit.score(evidence.picture(size)) for limit, evidence in self._evidence(prepared, math.inf)]
-        heat = np.maximum(np.max(maps, axis=0), 0) * self.manifest.sensitivity
-        return cv2.warpAffine(heat, prepared.between_centres(), size_of(frame))
+        """The score of each pixel of the frame: the map that the verdict is read from. Raises CannotJudge."""
+        search = self._search(frame, self._prepared(frame, exact_size=False), math.inf)
+        cells = replace(search.region, to_frame=search.region.to_frame * (CELL_PX, CELL_PX, 1))
+        return cv2.warpAffine(search.scores(), cells.between_centres(), size_of(frame), flags=cv2.INTER_NEAREST)
 
     def _prepared(self, frame: Array, exact_size: bool) -> PreparedFrame:
         size, taught = size_of(frame), self.manifest.view.size
@@ -75,49 +80,42 @@ class Inspector:
             raise CannotJudge(Reason.UNREADABLE)
         check_exposure(frame, self.manifest.picture)
         prepared = self.prepare(frame)
+        check_light(frame, self.manifest.picture)
         check_focus(prepared.grey, self.manifest.picture)
         return prepared
 
-    def _evidence(self, prepared: PreparedFrame, deadline: float) -> Iterator[tuple[Limit, Evidence]]:
-        for limit, detector in self.detectors:
-            if time.monotonic() > deadline:
-                raise CannotJudge(Reason.LATE)
-            evidence = detector.detect(prepared)
-            if not math.isfinite(evidence.peak):
-                raise CannotJudge(Reason.NOT_A_NUMBER)
-            yield limit, evidence
+    def _search(self, frame: Array, prepared: PreparedFrame, deadline: float) -> Search:
+        layers = self.scanner.scan(prepared, deadline)
+        if not layers:  # the masks hide all the material that there is
+            raise CannotJudge(Reason.NO_MATERIAL)
+        if self._surround and prepared.unmoved:
+            evidence = surround.judge_surround(prepared)
+            layers.append(Layer(self._surround, self.manifest.sensitivity, prepared.unmoved, evidence))
+        if max(layer.peak for layer in layers) <= 1:
+            return Search([], prepared.unmoved or prepared, layers)
+        if prepared.unmoved:
+            return search_part(prepared, layers)
+        expected = prepared.shade * (self.manifest.picture.brightness + 1) / (brightness(frame) + 1)
+        return search_web(prepared, layers, self.scanner, expected, deadline)
 
-    def _score(self, limit: Limit, raw: float) -> float:
-        return float(min(limit.score(raw) * self.manifest.sensitivity, UNJUDGED_SCORE / 2))
-
-    def _defects(
-        self, prepared: PreparedFrame, limit: Limit, evidence: Evidence, size: tuple[int, int]
-    ) -> list[Defect]:
-        level = limit.raw(1 / self.manifest.sensitivity)
-        if evidence.peak <= level:
-            return []
-        spots, rest = strongest(evidence.spots(level))
-        kinds = self._classifier.name(prepared, spots) if self._classifier else [None] * len(spots)
-        named = [*zip(spots, kinds, strict=True), *([(rest, None)] if rest else [])]
-        return [
-            Defect(
-                *_box(spot, prepared, size),
-                self._score(limit, spot.raw),
-                limit.detector,
-                kind,
-                kind in self.manifest.accept,
-            )
-            for spot, kind in named
-        ]
+    def _defects(self, prepared: PreparedFrame, search: Search, size: tuple[int, int]) -> list[Defect]:
+        """Those that reject first, and the strongest first."""
+        to_frame = search.region.to_frame
+        defects = []
+        for region in search.regions:
+            kind = None
+            if self._classifier and not region.lumped:
+                to_prepared = prepared.from_frame() @ np.vstack([to_frame, (0, 0, 1)])
+                (kind,) = self._classifier.name(prepared, [Spot(*_box(region, to_prepared, prepared.size), 0)])
+            box = _box(region, to_frame, size)
+            defects.append(Defect(*box, region.score, region.detector, kind, kind in self.manifest.accept))
+        return sorted(defects, key=lambda defect: (defect.accepted, -defect.score))
 
 
-def _box(spot: Spot, prepared: PreparedFrame, size: tuple[int, int]) -> tuple[int, int, int, int]:
-    """The upright box in the frame that holds a spot of the frame."""
-    (a, b, c), (d, e, f) = prepared.to_frame.tolist()
-    x, y = spot.x + spot.width / 2, spot.y + spot.height / 2
-    centre_x, half_width = a * x + b * y + c, (abs(a) * spot.width + abs(b) * spot.height) / 2
-    centre_y, half_height = d * x + e * y + f, (abs(d) * spot.width + abs(e) * spot.height) / 2
-    left = min(max(round(centre_x - half_width), 0), size[0] - 1)
-    top = min(max(round(centre_y - half_height), 0), size[1] - 1)
-    right, bottom = min(round(centre_x + half_width), size[0]), min(round(centre_y + half_height), size[1])
-    return left, top, max(right - left, 1), max(bottom - top, 1)
+def _box(region: Region, matrix: Array, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """x, y, width and height of the upright box that holds a region, in a picture of `size` that `matrix` leads to."""
+    left, top, right, bottom = region.box
+    corners = matrix @ [[left, right, left, right], [top, top, bottom, bottom], [1, 1, 1, 1]]
+    x, y = corners.min(axis=1).round().clip(0, np.subtract(size, 1)).astype(int).tolist()
+    far_x, far_y = corners.max(axis=1).round().clip(0, size).astype(int).tolist()
+    return x, y, max(far_x - x, 1), max(far_y - y, 1)

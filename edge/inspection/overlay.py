@@ -3,7 +3,7 @@
 import cv2
 
 from edge.images import Array, to_colour
-from edge.inspection.verdict import Defect, Verdict
+from edge.inspection.verdict import Verdict
 
 _RED, _AMBER, _GREEN, _WHITE = (40, 40, 225), (0, 130, 215), (70, 190, 60), (255, 255, 255)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -15,10 +15,7 @@ def draw_verdict(frame: Array, verdict: Verdict) -> Array:
     picture = to_colour(frame).copy()
     height, width = picture.shape[:2]
     line = max(1, round(min(height, width) / 300))
-    # Where two detectors see one defect, a second box on top of the first only hides it.
-    ranked = verdict.defects
-    shown = [defect for rank, defect in enumerate(ranked) if not any(_covers(other, defect) for other in ranked[:rank])]
-    for rank, defect in reversed(list(enumerate(shown))):
+    for rank, defect in reversed(list(enumerate(verdict.defects))):
         colour = _AMBER if defect.accepted else _RED
         left, top = defect.x - 2 * line, defect.y - 2 * line
         cv2.rectangle(picture, (left, top, defect.width + 4 * line, defect.height + 4 * line), colour, line)
@@ -26,12 +23,6 @@ def draw_verdict(frame: Array, verdict: Verdict) -> Array:
             _label(picture, f"{defect.kind or 'defect'} {defect.score:.1f}", (left, top), colour, 0.25 + 0.15 * line)
     cv2.rectangle(picture, (0, 0, width, height), _GREEN if verdict.passed else _RED, 2 * line)
     return picture
-
-
-def _covers(box: Defect, other: Defect) -> bool:
-    across = min(box.x + box.width, other.x + other.width) - max(box.x, other.x)
-    down = min(box.y + box.height, other.y + other.height) - max(box.y, other.y)
-    return max(across, 0) * max(down, 0) > other.width * other.height / 2
 
 
 def _label(picture: Array, text: str, corner: tuple[int, int], colour: tuple[int, int, int], scale: float) -> None:

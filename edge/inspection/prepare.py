@@ -16,16 +16,25 @@ from edge.recipe.manifest import View
 
 @dataclass(frozen=True)
 class PreparedFrame:
-    """The inspected region at working size, registered if the recipe is for parts.
+    """The inspected region at working size, registered if the recipe is for parts; or one tile of that.
 
     `valid` is uint8, 255 where there is something to judge and 0 on belt and ignored areas; None means everywhere.
-    `to_frame` is the 2x3 matrix that takes prepared coordinates to frame coordinates, both measured from the
-    top-left corner of the first pixel.
+    `to_frame` is the 2x3 matrix that takes its coordinates to the frame's, both measured from the top-left corner of
+    the first pixel. A tile has its number in `tile`, and the whole frame's `shade` in `frame_shade`.
+    A part keeps the region as the camera saw it in `unmoved`.
     """
 
     image: Array
     valid: Array | None
     to_frame: Array
+    tile: int = 0
+    frame_shade: float | None = None
+    unmoved: "PreparedFrame | None" = None
+
+    @cached_property
+    def shade(self) -> float:
+        """The mean grey level of all that is judged."""
+        return self.frame_shade or max(cv2.mean(self.grey, self.valid)[0], 1.0)
 
     @cached_property
     def grey(self) -> Array:
@@ -34,6 +43,17 @@ class PreparedFrame:
     @classmethod
     def whole(cls, image: Array) -> "PreparedFrame":
         return cls(image, None, np.eye(2, 3))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return size_of(self.image)
+
+    @property
+    def is_judged(self) -> bool:
+        return self.valid is None or bool(self.valid.any())
+
+    def from_frame(self) -> Array:
+        return cv2.invertAffineTransform(self.to_frame)
 
     def between_centres(self) -> Array:
         """`to_frame` as OpenCV's warps want it, from pixel centre to pixel centre."""
@@ -58,7 +78,7 @@ class Preparation:
                 corners = (np.array(polygon) - self._to_frame[:, 2]) / self._to_frame.diagonal()
                 cv2.fillPoly(self._valid, [corners.round().astype(np.int32)], (0,))
             if not self._valid.any():
-                raise PickglassError("the ignored areas cover the whole region; ignore less of it")
+                raise PickglassError("the ignored areas cover the whole region", "ignore less of it")
 
     def __call__(self, frame: Array) -> PreparedFrame:
         stretch = np.array(size_of(frame)) / self._view.size
@@ -75,10 +95,12 @@ class Preparation:
     def align(self, image: Array, to_frame: Array | None = None) -> PreparedFrame:
         """The frame of a cropped image."""
         to_frame, valid = self._to_frame if to_frame is None else to_frame, self._valid
+        unmoved = None
         if self._registration:
+            unmoved = PreparedFrame(image, None, to_frame)
             image, to_unregistered = self._registration(image)
             to_frame = to_frame @ np.vstack([to_unregistered, (0, 0, 1)])
         if self._material:
             found = self._material(image)
             valid = found if valid is None else valid if found is None else cv2.bitwise_and(valid, found)
-        return PreparedFrame(np.ascontiguousarray(image), valid, to_frame)
+        return PreparedFrame(np.ascontiguousarray(image), valid, to_frame, unmoved=unmoved)

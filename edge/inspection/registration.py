@@ -6,7 +6,7 @@ import numpy as np
 from edge.images import Array, size_of
 from edge.inspection.verdict import CannotJudge, Reason
 from edge.recipe.archive import Model
-from edge.recipe.manifest import Record
+from edge.recipe.manifest import Positive, Record
 from edge.vision.pose import Locator, details, shrink
 
 TEMPLATE = "template.png"
@@ -17,6 +17,7 @@ class RegistrationSettings(Record, frozen=True):
 
     A part may lie `reach` from the pivot, be turned by `turn` radians, and must correlate by `least_match`.
     `contrast` is a typical part's. A `reach` of 0 leaves frames as they are: they showed nothing to hold on to.
+    Outside the taught view, the picture may leave the belt's range by `surround` grey levels.
     `cost_ms` is the time per frame on the reference workstation, from a table.
     """
 
@@ -27,6 +28,7 @@ class RegistrationSettings(Record, frozen=True):
     least_match: float
     contrast: float
     cost_ms: float
+    surround: Positive = 40.0
 
 
 def contrast_of(levels: list[Array]) -> float:

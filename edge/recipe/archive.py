@@ -42,10 +42,13 @@ class Model:
 
 @dataclass(frozen=True)
 class Recipe:
-    """`files` are named `<model>/<file>`."""
+    """`files` are named `<model>/<file>`. `stored` is the manifest as a file held it, which keeps the digest the same
+    in later releases.
+    """
 
     manifest: Manifest
     files: Mapping[str, bytes]
+    stored: bytes = field(default=b"", compare=False, repr=False)
 
     @cached_property
     def digest(self) -> str:
@@ -60,7 +63,9 @@ class Recipe:
     def revised(self, note: str, **changes: Any) -> "Recipe":
         """The next revision, with some manifest fields changed and `note` logged."""
         old = self.manifest
-        new = msgspec.structs.replace(old, revision=old.revision + 1, changes=(*old.changes, note), **changes)
+        new = msgspec.structs.replace(
+            old, format=FORMAT, revision=old.revision + 1, changes=(*old.changes, note), **changes
+        )
         try:
             return Recipe(msgspec.json.decode(msgspec.json.encode(new), type=Manifest), self.files)
         except msgspec.ValidationError as error:
@@ -80,7 +85,7 @@ class Recipe:
         write_whole(path, self.to_bytes())
 
     def _members(self) -> dict[str, bytes]:
-        manifest = msgspec.json.format(msgspec.json.encode(self.manifest, order="deterministic"))
+        manifest = self.stored or msgspec.json.format(msgspec.json.encode(self.manifest, order="deterministic"))
         return {MANIFEST: manifest, **dict(sorted(self.files.items()))}
 
 
@@ -101,7 +106,8 @@ def parse_recipe(content: bytes, name: str) -> Recipe:
             raise PickglassError(f"recipe {name} has format {version}, newer than {FORMAT}", "upgrade pickglass")
         if msgspec.json.decode(members.pop(CHECKSUMS)) != _checksums(members):
             raise ValueError("a checksum is wrong")
-        return Recipe(msgspec.json.decode(members.pop(MANIFEST), type=Manifest), members)
+        stored = members.pop(MANIFEST)
+        return Recipe(msgspec.json.decode(stored, type=Manifest), members, stored)
     except (zipfile.BadZipFile, zlib.error, msgspec.MsgspecError, *_ZIP_FAULTS) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else printable(error) or "it is cut short"
         raise PickglassError(f"recipe {name} is damaged ({cause})", "copy it again or teach again") from error

@@ -6,11 +6,13 @@ from msgspec import Meta, Struct
 
 from edge import MAX_IMAGE_PIXELS
 
-FORMAT = 1
+FORMAT = 2
+LEAST_TILE_PX = 256
 
 Positive = Annotated[float, Meta(gt=0)]
 Pixels = Annotated[int, Meta(ge=0, le=65_535)]
 Side = Annotated[int, Meta(ge=1, le=65_535)]
+Bits = Annotated[int, Meta(ge=8, le=16)]
 Polygon = Annotated[tuple[tuple[Pixels, Pixels], ...], Meta(min_length=3)]
 
 
@@ -35,13 +37,23 @@ class CameraSettings(Record, frozen=True):
 
 
 class View(Record, frozen=True):
-    """The frame, the part of it that is inspected, and the size at which detectors see that part."""
+    """The frame, the part of it that is inspected, and the size at which detectors see that part.
+
+    They see it in tiles of `tile_size`, if one is given. `bits` is how many bits of a 16-bit file hold the picture:
+    8 if teaching saw only 8-bit files, and None if it was taught in format 1, which did not record that.
+    """
 
     size: tuple[Side, Side]
     colour: bool
     region: Box
     working_size: tuple[Side, Side]
     ignore: tuple[Polygon, ...] = ()
+    tile_size: tuple[Side, Side] | None = None
+    bits: Bits | None = None
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        return self.tile_size or self.working_size
 
     def __post_init__(self) -> None:
         (width, height), region = self.size, self.region
@@ -51,6 +63,11 @@ class View(Record, frozen=True):
             raise ValueError("the region reaches outside the frame")
         if self.working_size[0] > region.width or self.working_size[1] > region.height:
             raise ValueError("the working size is larger than the region")
+        if any(
+            not min(whole, LEAST_TILE_PX) <= side <= whole
+            for side, whole in zip(self.tile, self.working_size, strict=True)
+        ):
+            raise ValueError("the tiles do not suit the working size")
 
 
 class ImageQuality(Record, frozen=True):

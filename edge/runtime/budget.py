@@ -1,11 +1,8 @@
 """Measures a recipe on this board, and refuses one that cannot keep to the budget or does not suit the line."""
 
 import math
-import os
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,14 +10,16 @@ import numpy as np
 from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.images import Array, resize, to_colour
+from edge.inspection import tiles
 from edge.inspection.inspector import Inspector
 from edge.inspection.prepare import PreparedFrame
 from edge.inspection.verdict import CannotJudge
 from edge.line.field import FieldOfView
+from edge.progress import CORES
 from edge.recipe.archive import Recipe
 from edge.recipe.manifest import Manifest
 
-Result = TypeVar("Result")
+PREPARE = "prepare"
 
 # The share of the budget, and of the workers' time, that typical frames may take. Frames with defects cost more.
 HEADROOM = 0.8
@@ -28,22 +27,26 @@ HEADROOM = 0.8
 
 def prove(recipe: Recipe, config: Config, inspector: Inspector | None = None) -> float:
     """The typical ms per frame. Raises PickglassError, with the figures, if the recipe cannot run here."""
-    inspector = inspector or Inspector(recipe)
+    inspector = inspector or Inspector(recipe, CORES)
     frame = stand_in_frame(recipe.manifest)
     warm_up(inspector)
-    runs: list[float] = []
-    while len(runs) < 3 or (len(runs) < 15 and sum(runs) < 300):
-        runs.append(sum(stage_times(inspector, frame).values()))
-    cost_ms = sorted(runs)[len(runs) // 2]
-    _check_time(cost_ms, config)
+    runs: list[tuple[float, float]] = []
+    while len(runs) < 3 or (len(runs) < 15 and sum(cost for cost, _ in runs) < 300):
+        times = stage_times(inspector, frame)
+        runs.append((sum(times.values()), times[PREPARE]))
+    cost_ms, prepare_ms = sorted(runs)[len(runs) // 2]
+    frame_ms = latency_ms(cost_ms, prepare_ms, inspector)
+    _check_time(frame_ms, cost_ms, inspector.threads, config)
     if config.line.kind == "web":
         _check_web(recipe.manifest, config)
-    return cost_ms
+    return frame_ms
 
 
 def warm_up(inspector: Inspector) -> None:
     """A first run allocates, and would make the first frame late."""
-    stage_times(inspector, stand_in_frame(inspector.manifest))
+    prepared = _prepared(inspector, stand_in_frame(inspector.manifest))
+    with suppress(CannotJudge):
+        inspector.scanner.scan(prepared)
 
 
 def stand_in_frame(manifest: Manifest) -> Array:
@@ -55,35 +58,44 @@ def stand_in_frame(manifest: Manifest) -> Array:
 
 def stage_times(inspector: Inspector, frame: Array) -> dict[str, float]:
     """Each stage's ms of processor time, which the other workers do not inflate. No stage is ever skipped."""
-    times: dict[str, float] = {}
+    started = time.thread_time()
+    prepared = _prepared(inspector, frame)
+    cut = tiles.cut(prepared, inspector.manifest.view.tile)
+    ends = {PREPARE: time.thread_time()}
+    for limit, detector in inspector.scanner.detectors:
+        for tile in cut if detector.takes_tiles else [prepared]:
+            detector.detect(tile)
+        ends[limit.detector] = time.thread_time()
+    return dict(zip(ends, (1e3 * np.diff([started, *ends.values()])).tolist(), strict=True))
 
-    def timed(stage: str, work: Callable[..., Result], subject: object) -> Result | None:
-        started, result = time.thread_time(), None
-        with suppress(CannotJudge):
-            result = work(subject)
-        times[stage] = (time.thread_time() - started) * 1e3
-        return result
 
-    view = inspector.manifest.view
-    prepared = timed("prepare", inspector.prepare, frame) or PreparedFrame.whole(resize(frame, view.working_size))
-    for limit, detector in inspector.detectors:
-        timed(limit.detector, detector.detect, prepared)
-    return times
+def _prepared(inspector: Inspector, frame: Array) -> PreparedFrame:
+    try:
+        return inspector.prepare(frame)
+    except CannotJudge:
+        return PreparedFrame.whole(resize(frame, inspector.manifest.view.working_size))
+
+
+def latency_ms(cost_ms: float, prepare_ms: float, inspector: Inspector) -> float:
+    """From a frame's processor time. Its tiles are shared among the inspector's threads, but its preparation is not."""
+    if not all(detector.takes_tiles for _, detector in inspector.scanner.detectors):
+        return cost_ms
+    return prepare_ms + (cost_ms - prepare_ms) * tiles.longest_share(inspector.tile_count, inspector.threads)
 
 
 def frames_per_second(cost_ms: float, workers: int) -> float:
-    return HEADROOM * min(workers, len(os.sched_getaffinity(0))) * 1e3 / cost_ms
+    return HEADROOM * min(workers, CORES) * 1e3 / cost_ms
 
 
-def _check_time(cost_ms: float, config: Config) -> None:
-    if cost_ms > HEADROOM * config.budget_ms:
+def _check_time(frame_ms: float, cost_ms: float, threads: int, config: Config) -> None:
+    if frame_ms > HEADROOM * config.budget_ms:
         raise PickglassError(
-            f"the recipe takes {cost_ms:.1f} ms a frame here, too much for the budget of {config.budget_ms:g} ms",
-            f"raise budget_ms to {math.ceil(1.1 * cost_ms / HEADROOM)}, or teach with --budget-ms",
+            f"the recipe takes {frame_ms:.1f} ms a frame here, too much for the budget of {config.budget_ms:g} ms",
+            f"raise budget_ms to {math.ceil(1.1 * frame_ms / HEADROOM)}, or teach with --budget-ms",
         )
     workers = config.worker_count
-    most = frames_per_second(cost_ms, workers)
-    more_workers = f"set workers = {workers + 1}, " if workers < len(os.sched_getaffinity(0)) else ""
+    most = frames_per_second(cost_ms, workers * threads)
+    more_workers = f"set workers = {workers + 1}, " if workers * threads < CORES else ""
     if config.trigger.source == "free" and config.camera.fps > most:
         raise PickglassError(
             f"the recipe takes {cost_ms:.1f} ms a frame here, so {workers} worker(s) hold {most:.3g} frames a second, "

@@ -37,6 +37,8 @@ class CameraSupervisor:
         if settings.kind in ("folder", "video"):
             if not (proved or settings.loop):
                 return
+            if proved and settings.kind == "folder":
+                settings = msgspec.structs.replace(settings, bits=proved.view.bits or settings.bits)
         elif proved:
             view, lock = proved.view, proved.camera or settings.lock
             settings = msgspec.structs.replace(settings, size=view.size, colour=view.colour, lock=lock)

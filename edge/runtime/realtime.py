@@ -43,7 +43,8 @@ def go_first() -> None:
     Not real time, because the kernel answers a core full of real-time work by pausing all of it, the controller too.
     """
     with suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, 0, -10)
+        for thread in threading.enumerate():  # on Linux each has its own
+            os.setpriority(os.PRIO_PROCESS, thread.native_id or 0, -10)
 
 
 class TaskThread:

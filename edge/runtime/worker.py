@@ -12,6 +12,7 @@ from edge.inspection.verdict import Reason, Verdict
 from edge.line.field import FieldOfView
 from edge.line.messages import LoadRecipe, RecipeInfo, RollBack
 from edge.line.problems import Problem, ProblemKind
+from edge.progress import CORES
 from edge.recipe.archive import MAX_RECIPE_BYTES, Recipe, load_recipe, parse_recipe
 from edge.recipe.store import RecipeStore, Stored
 from edge.runtime import ipc
@@ -26,7 +27,7 @@ def serve(link: socket.socket, start: ipc.Start) -> None:
         inspector, proved = _prove(order, start.config)
         link.send(ipc.encode(proved))
     else:
-        inspector = Inspector(parse_recipe(os.pread(order.recipe_file, MAX_RECIPE_BYTES, 0), "in memory"))
+        inspector = Inspector(parse_recipe(os.pread(order.recipe_file, MAX_RECIPE_BYTES, 0), "in memory"), CORES)
         warm_up(inspector)
     gc.freeze()
     go_first()  # only now, so that loading a recipe never slows the workers that inspect
@@ -43,7 +44,7 @@ def serve(link: socket.socket, start: ipc.Start) -> None:
 def _prove(order: ipc.Prove, config: Config) -> tuple[Inspector, ipc.ProvedRecipe]:
     store = RecipeStore(config.data)
     recipe, stored = _find(order.wanted, config.recipe, store)
-    inspector = Inspector(recipe)
+    inspector = Inspector(recipe, CORES)
     measured_ms = prove(recipe, config, inspector)
     os.pwrite(order.recipe_file, recipe.to_bytes(), 0)
     name, is_seed, unsaved = stored.name if stored else Path(config.recipe or "").stem, stored is None, None

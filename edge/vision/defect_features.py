@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.images import Array
-from edge.inspection.anomaly_map import Spot, pixels_of
+from edge.inspection.detectors.evidence import Spot, pixels_of
 from edge.inspection.prepare import PreparedFrame
 from edge.vision.segmentation import LOG_LEVELS, geometry, optimal_threshold, shrink
 

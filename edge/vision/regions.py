@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.images import Array
-from edge.inspection.anomaly_map import Spot, Spots
+from edge.inspection.detectors.evidence import Spot, Spots
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.vision.segmentation import (

@@ -26,14 +26,14 @@ def configure(parser: ArgumentParser) -> None:
 @quiet_decoders()
 def main(options: Namespace) -> int:
     if options.report and options.report.suffix.lower() not in (".html", ".htm"):  # a slip must not overwrite a recipe
-        raise PickglassError(f"the report {options.report} is a web page; give a name that ends in .html")
+        raise PickglassError(f"the report {options.report} is a web page", "give a name that ends in .html")
     if options.report:
         check_writable(options.report)
     recipe = load_recipe(options.recipe)
     inspector, data = Inspector(recipe), read_dataset(options.folder, "test")
     outcomes = judge_all(inspector, [*data.good, *data.faulty])
     if not outcomes.good and not outcomes.faulty:
-        raise PickglassError(f"no frame in {options.folder} could be used; give frames like those that were taught")
+        raise PickglassError(f"no frame in {options.folder} could be used", "give frames like those that were taught")
     summary = summarise(outcomes, sweep(recipe, outcomes.good), recipe.manifest.mm_per_pixel)
     _show(summary)
     if options.report:

@@ -23,11 +23,11 @@ def main(options: Namespace) -> int:
     graphs = {name.replace("/", "-").replace("\\", "-"): data for name, data in recipe.files.items()}
     graphs = {name: data for name, data in sorted(graphs.items()) if name.endswith(".onnx")}
     if not graphs:
-        raise PickglassError(f"recipe {options.recipe} holds no ONNX graph; teach it with another --detector")
+        raise PickglassError(f"recipe {options.recipe} holds no ONNX graph", "teach it with another --detector")
     try:
         sections = [_describe(name, onnx.load_from_string(data).graph) for name, data in graphs.items()]
     except Exception as error:  # protobuf, which reads the graphs, has errors of its own
-        raise PickglassError(f"recipe {options.recipe} holds a damaged graph; teach it again") from error
+        raise PickglassError(f"recipe {options.recipe} holds a damaged graph", "teach it again") from error
     limits = [
         f"{limit.detector}: a good frame peaks near {limit.typical:.4g}, "
         f"and a frame is rejected above {limit.raw(1 / recipe.manifest.sensitivity):.4g}"

@@ -15,8 +15,8 @@ from edge.images import SUFFIXES
 from edge.inspection.detectors import NAMES
 from edge.recipe.archive import load_recipe
 from edge.recipe.manifest import Box, Manifest, Polygon
-from export.teaching.costs import SLOWDOWN
-from export.teaching.options import Options
+from export.teaching.costs import BOARDS
+from export.teaching.options import USUAL_FPS, Options
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,19 +35,21 @@ def configure(parser: ArgumentParser) -> None:
     add("--region", type=_box, metavar="X,Y,W,H", help="inspect only this box")
     add("--ignore", type=_polygon, action="append", metavar="X,Y,X,Y,X,Y...", help="a polygon not to judge, or none")
     add("--mm-per-pixel", type=_positive, metavar="N", help="the picture's scale, for positions and sizes in mm")
+    add("--smallest-defect", type=_positive, metavar="N", help="that must be found: in mm, or pixels with no scale")
+    add("--bits", type=int, choices=(10, 12, 14, 16), help="the bits that 16-bit files use, if teaching guesses wrong")
     add("--like", type=Path, metavar="OLD", help="make the next revision of this recipe, keeping its settings")
     rate = parser.add_mutually_exclusive_group().add_argument
     rate("--false-reject-percent", type=_positive, metavar="N", help="of good frames (default 1)")
-    rate("--false-alarms-per-hour", type=_positive, metavar="N", help="on a web that moves at --fps")
-    add("--fps", type=_positive, default=Options.frames_per_second, metavar="N", help="frames a second (default 30)")
+    rate("--false-alarms-per-hour", type=_positive, metavar="N", help="on a web that moves at --fps (default 30)")
+    add("--fps", type=_positive, metavar="N", help="the frames a second that the unit must hold")
     add("--budget-ms", type=_positive, metavar="N", help="the unit's time for one frame (default 100)")
-    add("--board", choices=SLOWDOWN, default=Options.board, help="the board that must keep it (default pi5)")
+    add("--board", choices=BOARDS, default=Options.board, help="the board that must keep it (default pi5)")
 
 
 @quiet_decoders()
 def main(arguments: Namespace) -> int:
     if arguments.output.suffix.lower() in SUFFIXES:  # a slip must not overwrite a frame
-        raise PickglassError(f"{arguments.output} is the name of an image; give -o a name such as cloth.recipe")
+        raise PickglassError(f"{arguments.output} is the name of an image", "give -o a name such as cloth.recipe")
     check_writable(arguments.output)
     from export.teaching.teach import teach, teach_again
 
@@ -64,14 +66,16 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
     if old:
         kept = {name: getattr(old, name) for name in ("subject", "camera", "mm_per_pixel")}
         options = replace(options, region=old.view.region, ignore=old.view.ignore, **kept)
-    given: dict[str, Any] = {name: getattr(arguments, name) for name in ("subject", "region", "mm_per_pixel")}
+    given: dict[str, Any] = {
+        name: getattr(arguments, name) for name in ("subject", "region", "mm_per_pixel", "smallest_defect", "bits")
+    }
     for name in ("detectors", "accept", "ignore"):
         if values := getattr(arguments, name):
             given[name] = tuple(dict.fromkeys(filter(None, values)))
     if arguments.false_reject_percent:
         given["false_reject_rate"] = arguments.false_reject_percent / 100
     if arguments.false_alarms_per_hour:
-        given["false_reject_rate"] = arguments.false_alarms_per_hour / (3600 * arguments.fps)
+        given["false_reject_rate"] = arguments.false_alarms_per_hour / (3600 * (arguments.fps or USUAL_FPS))
     return replace(options, **{name: value for name, value in given.items() if value is not None})
 
 

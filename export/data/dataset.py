@@ -36,7 +36,7 @@ class Sample:
             return None
         marked = _marked(self.mask_path)
         if not is_near_size(size_of(marked), size):
-            raise PickglassError(f"mask {self.mask_path} is not the size of {self.path}; draw it at the frame's size")
+            raise PickglassError(f"mask {self.mask_path} is not the size of {self.path}", "draw it at the frame's size")
         return cv2.resize(marked, size, interpolation=cv2.INTER_NEAREST) if marked.any() else None
 
 
@@ -63,41 +63,42 @@ def read_dataset(root: Path, split: str = "train") -> Dataset:
     for sample in good:
         if sample.path in masks and _marked(masks[sample.path]).any():
             raise PickglassError(
-                f"{sample.path} would count as good, but {masks[sample.path].name} marks a defect in it; "
-                "give a folder that holds good/ beside one folder per kind of defect"
+                f"{sample.path} would count as good, but {masks[sample.path].name} marks a defect in it",
+                "give a folder that holds good/ beside one folder per kind of defect",
             )
     if faulty and not masks and len(images) > len(kinds):
         stray = next(path for path in images if path not in kinds)
-        raise PickglassError(f"{stray} seems to be a mask, but no faulty frame has its name; rename or remove it")
+        raise PickglassError(f"{stray} seems to be a mask, but no faulty frame has its name", "rename or remove it")
     if split == "train" and not good and not masks:
         raise PickglassError(
             f"{base} has no good/ folder and no masks, and any other folder, such as {data.kinds[0]}/, counts as "
-            "a kind of defect; put the good frames, or their folders, in good/"
+            "a kind of defect",
+            "put the good frames, or their folders, in good/",
         )
     return data
 
 
 def _base(root: Path, split: str) -> Path:
     if not root.is_dir():
-        raise PickglassError(f"{root} is not a folder; give the folder that holds the frames")
+        raise PickglassError(f"{root} is not a folder", "give the folder that holds the frames")
     splits = {folder.name.lower(): folder for folder in list_folders(root) if folder.name.lower() in SPLITS}
     if splits and split not in splits:
-        raise PickglassError(f"{root} has no {split}/ folder; add one, or give the folder that holds the frames")
+        raise PickglassError(f"{root} has no {split}/ folder", "add one, or give the folder that holds the frames")
     return splits.get(split, root)
 
 
 def _kinds(base: Path, frames: Sequence[Path]) -> dict[Path, str | None]:
     """Each frame's kind, from the folder of `base` that it lies in. None is good."""
     if not frames:
-        raise PickglassError(f"{base} holds no images; put PNG, JPEG, BMP, TIFF or WebP frames in it")
+        raise PickglassError(f"{base} holds no images", "put PNG, JPEG, BMP, TIFF or WebP frames in it")
     folders = {path: printable(path.relative_to(base).parts[0]) for path in frames if path.parent != base}
     good = set(filter(_GOOD_NAME.fullmatch, folders.values()))
     if not good and _GOOD_NAME.fullmatch(base.resolve().name):  # good/ itself, with a folder for each run
         return dict.fromkeys(frames)
     if folders and len(folders) < len(frames):
         raise PickglassError(
-            f"{base} holds both images and folders of images, such as {next(iter(folders.values()))}/; "
-            "move the good frames into good/ and keep one folder beside it per kind of defect"
+            f"{base} holds both images and folders of images, such as {next(iter(folders.values()))}/",
+            "move the good frames into good/ and keep one folder beside it per kind of defect",
         )
     return {path: None if folders.get(path) in good else folders.get(path) for path in frames}
 
@@ -115,5 +116,5 @@ def _camera(folders: set[Path]) -> CameraSettings | None:
     found = {read_settings(path): path for path in paths if path.exists()}
     if len(found) > 1:
         first, second, *_ = found.values()
-        raise PickglassError(f"{first} and {second} differ; teach from frames captured with one camera setting")
+        raise PickglassError(f"{first} and {second} differ", "teach from frames captured with one camera setting")
     return next(iter(found), None)

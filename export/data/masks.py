@@ -35,7 +35,7 @@ def match_masks(base: Path, images: Sequence[Path], frames: Sequence[Path]) -> d
         mask = next((masks[place] for place in places if place in masks), None)
         if mask and owners.setdefault(mask, frame) != frame:
             raise PickglassError(
-                f"mask {mask} could belong to {owners[mask]} or to {frame}; put each mask beside its frame"
+                f"mask {mask} could belong to {owners[mask]} or to {frame}", "put each mask beside its frame"
             )
     return {frame: mask for mask, frame in owners.items()}
 

@@ -1,12 +1,13 @@
 """What a trainer learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from edge.images import Array
+from edge.inspection import tiles
 from edge.inspection.prepare import PreparedFrame
 
 _CLEARANCE = np.ones((17, 17), np.uint8)  # around a mask, since filters feel a defect beyond its edge
@@ -39,3 +40,22 @@ class TrainingSet:
     faulty: Sequence[Example] = ()
     accept: tuple[str, ...] = ()
     registered: bool = False
+    tile_size: tiles.Size | None = None
+
+    def cut(self, prepared: PreparedFrame) -> list[PreparedFrame]:
+        return tiles.cut(prepared, self.tile_size or prepared.size)
+
+    def in_tiles(self) -> "TrainingSet":
+        """As a detector that takes tiles sees it. A part keeps every tile of every frame, in order."""
+        if self.tile_size in (None, self.good[0].size):
+            return self
+        good = [tile for frame in self.good for tile in self.cut(frame) if self.registered or tile.is_judged]
+        return replace(self, good=good, faulty=[each for one in self.faulty for each in self._marked_tiles(one)])
+
+    def _marked_tiles(self, example: Example) -> Iterator[Example]:
+        """Without a mask, any tile may hold the defect."""
+        for tile in self.cut(example.prepared):
+            corner = tiles.corners(example.prepared.size, tile.size)[tile.tile]
+            mask = None if example.mask is None else example.mask[tiles.window(corner, tile.size)]
+            if tile.is_judged and (mask is None or mask.any()):
+                yield Example(tile, example.kind, mask)

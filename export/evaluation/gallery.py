@@ -47,7 +47,7 @@ def heat_colours(scores: Array) -> Array:
 
 
 def _card(inspector: Inspector, outcome: FrameResult) -> GalleryEntry:
-    frame = read_frame(outcome.sample.path)
+    frame = read_frame(outcome.sample.path, inspector.manifest.view.bits)
     width, height = size_of(frame)
     scale = math.sqrt(_PIXELS / (width * height))
     size = max(round(width * scale), 1), max(round(height * scale), 1)

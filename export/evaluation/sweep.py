@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cache
 from threading import get_ident
 
-import cv2
 import numpy as np
 
 from edge.commands.inspect import judge
-from edge.images import Array, read_frame, size_of, to_grey
+from edge.images import Array, read_frame, size_of
 from edge.inspection.inspector import Inspector
 from edge.progress import track_map
 from edge.recipe.archive import Recipe
+from export.data.synthetic_defects import place_on_product, spotted
 from export.evaluation.outcomes import FrameResult, is_found
 from export.evaluation.rates import Rate
 
@@ -50,7 +50,7 @@ def sweep(recipe: Recipe, good: Sequence[FrameResult]) -> Sweep | None:
     inspector_of = cache(lambda _thread: Inspector(recipe))  # registration keeps a buffer, so threads cannot share one
 
     def try_spots(trial: int) -> Array:
-        inspector, frame = inspector_of(get_ident()), read_frame(paths[trial * len(paths) // TRIALS])
+        inspector, frame = inspector_of(get_ident()), read_frame(paths[trial * len(paths) // TRIALS], view.bits)
         place, seen = (
             _place(inspector, frame, np.random.default_rng(trial)),
             np.zeros((len(CONTRASTS), len(sizes)), int),
@@ -70,27 +70,12 @@ def sweep(recipe: Recipe, good: Sequence[FrameResult]) -> Sweep | None:
 def _place(inspector: Inspector, frame: Array, random: np.random.Generator) -> tuple[int, int]:
     """A pixel of the frame that lies on the product and that the recipe claims to inspect."""
     prepared = inspector.prepare(frame)
-    allowed = np.full_like(prepared.grey, 255) if prepared.valid is None else prepared.valid
-    if inspector.manifest.subject == "part":
-        belt = np.median(np.r_[prepared.grey[[0, -1]].ravel(), prepared.grey[:, [0, -1]].ravel()])
-        on_part = allowed * (np.abs(prepared.grey - belt) > 15)
-        allowed = on_part if on_part.any() else allowed
-    margin = 2 + round(inspector.manifest.border_px * size_of(allowed)[0] / inspector.manifest.view.region.width)
-    inner = cv2.erode(allowed, np.ones((2 * margin + 1,) * 2, np.uint8), borderValue=(0,))
-    y, x = random.choice(np.argwhere(inner if inner.any() else allowed))
+    margin = 2 + round(inspector.manifest.border_px * prepared.size[0] / inspector.manifest.view.region.width)
+    x, y = place_on_product(prepared, margin, random)
     x, y = np.clip(prepared.between_centres() @ (x, y, 1), 0, np.subtract(size_of(frame), 1)).round()
     return int(x), int(y)
 
 
 def _sees(inspector: Inspector, frame: Array, centre: tuple[int, int], size: int, contrast: float) -> bool:
-    """Paints one disc, inspects, and wipes it off again: a copy of a large frame would cost more than the rest."""
-    left, top = (max(middle - size, 0) for middle in centre)
-    patch = frame[top : centre[1] + size + 1, left : centre[0] + size + 1]
-    clean, (y, x) = patch.copy(), np.indices(patch.shape[:2])
-    cover = np.clip(size / 2 + 0.5 - np.hypot(left + x - centre[0], top + y - centre[1]), 0, 1)
-    if to_grey(clean).mean() * (1 + contrast) > 255:  # nothing can be brighter than white
-        contrast = -contrast
-    patch[:] = np.clip(clean * (1 + contrast * (cover if clean.ndim == 2 else cover[..., None])), 0, 255).round()
-    verdict = judge(inspector, frame)
-    patch[:] = clean
-    return is_found(verdict, cover, left, top)
+    with spotted(frame, centre, size, contrast) as (down, across):
+        return is_found(judge(inspector, frame), np.ones(frame[down, across].shape[:2]), across.start, down.start)

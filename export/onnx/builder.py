@@ -14,7 +14,7 @@ Shape = Sequence[int | str]
 
 
 class GraphBuilder:
-    """Values are names. Any other operand becomes a constant: float32 if it holds floats, else as it is."""
+    """Values are names. Any other operand becomes a constant: float32 in place of float64, else as it is."""
 
     def __init__(self, name: str, description: str) -> None:
         self._graph = helper.make_graph([], name, [], [], doc_string=description)
@@ -24,7 +24,7 @@ class GraphBuilder:
         return name
 
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
-        inputs = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        inputs = [operand if isinstance(operand, str) else self.constant(operand) for operand in operands]
         name = f"{kind.lower()}_{len(self._graph.node)}"
         self._graph.node.append(helper.make_node(kind, inputs, [name], **attributes))
         return name
@@ -39,10 +39,10 @@ class GraphBuilder:
         onnx.checker.check_model(model)
         return bytes(model.SerializeToString())
 
-    def _constant(self, value: Any) -> str:
+    def constant(self, value: Any) -> str:
         array = np.asarray(value)
         name = f"constant_{len(self._graph.initializer)}"
-        stored = array.astype(np.float32) if array.dtype.kind == "f" else array
+        stored = array.astype(np.float32) if array.dtype == np.float64 else array
         self._graph.initializer.append(numpy_helper.from_array(stored, name))
         return name
 

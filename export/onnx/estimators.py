@@ -30,24 +30,26 @@ def checked_layers(model: Any, inputs: int, outputs: int | None, what: str) -> l
     except (TypeError, ValueError):
         layers = []
     if not layers:
-        raise PickglassError(f"cannot read the {what}; give a fitted scikit-learn estimator or (weights, biases) pairs")
+        raise PickglassError(
+            f"cannot read the {what}", "give a fitted scikit-learn estimator or (weights, biases) pairs"
+        )
     layers = [(weights[:, None] if weights.ndim == 1 else weights, biases) for weights, biases in layers]
     for number, (weights, biases) in enumerate(layers, 1):
         width = outputs if outputs and number == len(layers) else len(biases)
         if not width or weights.shape != (inputs, width) or biases.shape != (width,):
             raise PickglassError(
-                f"layer {number} of the {what} has weights {weights.shape} and biases {biases.shape}; "
-                f"it needs ({inputs}, {width}) and ({width},), one row of weights per input"
+                f"layer {number} of the {what} has weights {weights.shape} and biases {biases.shape}",
+                f"it needs ({inputs}, {width}) and ({width},), one row of weights per input",
             )
         if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
-            raise PickglassError(f"layer {number} of the {what} holds NaN or infinity; fit it again")
+            raise PickglassError(f"layer {number} of the {what} holds NaN or infinity", "fit it again")
         inputs = width
     return layers
 
 
 def operator(activation: str) -> str:
     if activation not in ACTIVATIONS:
-        raise PickglassError(f"there is no activation called {activation!r}; use one of {', '.join(ACTIVATIONS)}")
+        raise PickglassError(f"there is no activation called {activation!r}", f"use one of {', '.join(ACTIVATIONS)}")
     return ACTIVATIONS[activation]
 
 
@@ -59,18 +61,18 @@ def convert(estimator: Any, inputs: int, what: str) -> bytes:
     fitted_on = getattr(estimator, "n_features_in_", None)
     if fitted_on != inputs:
         state = "is not fitted" if fitted_on is None else f"was fitted on {fitted_on} features"
-        raise PickglassError(f"the {what} {state}; fit it on the {inputs} that export.api gives")
+        raise PickglassError(f"the {what} {state}", f"fit it on the {inputs} that export.api gives")
     options = {id(last_step(estimator)): {"zipmap": False, "nocl": True}} if is_classifier(estimator) else None
     try:
         sample = np.zeros((1, inputs), np.float32)
         model = to_onnx(estimator, sample, what, target_opset=OPSET, options=options, black_op=_ML_OPERATORS)
     except Exception as error:  # skl2onnx's errors share no narrower base
         cause = str(error).strip().partition("\n")[0][:200]
-        raise PickglassError(f"skl2onnx cannot convert the {what} ({cause}); give its weights as arrays") from error
+        raise PickglassError(f"skl2onnx cannot convert the {what} ({cause})", "give its weights as arrays") from error
     model = _last_output_only(model)
     if foreign := sorted({node.op_type for node in model.graph.node if node.domain}):
         raise PickglassError(
-            f"the {what} needs {foreign[0]}, which is no standard ONNX operator; give a neural network"
+            f"the {what} needs {foreign[0]}, which is no standard ONNX operator", "give a neural network"
         )
     return bytes(model.SerializeToString())
 
@@ -79,7 +81,7 @@ def probe(network: bytes, samples: Array, what: str) -> Array:
     """The network's answers, (samples, outputs)."""
     answers = Graph(network)(samples.astype(np.float32))[0].reshape(len(samples), -1)
     if not np.isfinite(answers).all():
-        raise PickglassError(f"the {what} answers NaN or infinity; fit it again")
+        raise PickglassError(f"the {what} answers NaN or infinity", "fit it again")
     return answers
 
 

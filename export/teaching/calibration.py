@@ -14,16 +14,11 @@ from edge.images import Array
 from edge.recipe.manifest import Limit
 from export.teaching.cross_validation import Validation
 from export.teaching.holdout import upper_spread
-from export.trainers import trainer
+from export.trainers import method_named
 
-# The spread of a peak's square root, as a share of its median, and how many frames that assumption is worth.
-# `cues` scales itself, and spreads much alike on every material; of most others we know little.
-_USUAL_SPREAD = {"cues": (0.078, 150), "fmmis": (0.03, 6), "frangi": (0.4, 30)}
-_UNKNOWN_SPREAD = (0.06, 6)
 _CAP = 2.0  # spreads; one dirty teaching frame must not lift the limit for good
 _GUMBEL_SCALE = 0.72  # the scale of a Gumbel distribution whose upper half, so capped, has a spread of 1
-# Beside a finer detector, projection is there to reject gross faults early. It gets little of the false rejects.
-_BACKSTOP_SAY = 0.25
+_BACKSTOP_SAY = 0.25  # a backstop's share in the limit, beside a finer detector
 
 
 @dataclass(frozen=True)
@@ -47,7 +42,7 @@ class _Scale:
     @classmethod
     def of(cls, name: str, peaks: Array, say: float = 1.0) -> "_Scale":
         roots = np.sqrt(np.maximum(peaks[~np.isnan(peaks)], 0))
-        share, weight = _USUAL_SPREAD.get(name, _UNKNOWN_SPREAD)
+        share, weight = method_named(name).usual_spread
         median, spread = upper_spread(roots, max(share * float(np.median(roots)), 1e-3), weight, _CAP)
         return cls(median, spread / say)
 
@@ -55,14 +50,15 @@ class _Scale:
         return np.asarray((np.sqrt(np.maximum(peaks, 0)) - self.median) / self.spread)
 
     def limit(self, name: str, step: float) -> Limit:
-        least = getattr(trainer(name), "LEAST_LIMIT", 0)
-        return Limit(name, self.median**2, max((self.median + step * self.spread) ** 2, least))
+        return Limit(name, self.median**2, max((self.median + step * self.spread) ** 2, method_named(name).least_limit))
 
 
 def calibrate(validations: Sequence[Validation], rate: float, must_catch: Array | None = None) -> Calibration:
     """`must_catch` marks faulty frames. Give it where the good frames are only their unmasked parts."""
     backstop = _BACKSTOP_SAY if len(validations) > 1 else 1.0
-    scales = [_Scale.of(each.name, each.good, backstop if each.name == "projection" else 1.0) for each in validations]
+    scales = [
+        _Scale.of(each.name, each.good, backstop if method_named(each.name).backstop else 1.0) for each in validations
+    ]
     good = np.max([scale.steps(each.good) for scale, each in zip(scales, validations, strict=True)], axis=0)
     faulty = np.max([scale.steps(each.faulty) for scale, each in zip(scales, validations, strict=True)], axis=0)
     good = good[~np.isnan(good)]

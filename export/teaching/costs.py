@@ -1,43 +1,105 @@
 """What a recipe will cost on a board. It comes from a table, never from a stopwatch, so that teaching repeats."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec import structs
 
 from edge.errors import PickglassError
+from edge.inspection import tiles
+from edge.inspection.detectors import detector_class
+from edge.recipe.manifest import View
+from edge.runtime.budget import HEADROOM
 from export.teaching.options import Options
-from export.trainers import trainer
+from export.trainers import method_named
 
-# How many times slower one core is than the reference workstation's. The Pi figures are estimates.
-SLOWDOWN = {"pi5": 10.0, "pi4": 35.0, "workstation": 1.0}
+
+@dataclass(frozen=True)
+class Board:
+    """How many times slower a core is than the reference workstation's, and how many the unit can spare."""
+
+    slowdown: float
+    cores: int
+
+
+BOARDS = {"pi5": Board(10.0, 3), "pi4": Board(35.0, 3), "workstation": Board(1.0, 2)}  # the Pi figures are estimates
 DEFAULT_BUDGET_MS = 100.0
-WORKING_SHARE = 0.55  # the rest of a frame's budget is for waiting for a worker, and for slow frames
+WORKING_SHARE = 0.55  # the rest of a frame's budget is for waiting for a worker, and for frames with defects
 
 _FIXED_MS = 0.25
 _PREPARING_MS_PER_MEGAPIXEL = 3.5
 _LEAST_PIXELS = 64 * 64
-_MOST_PIXELS = 600_000  # past this a part's recipe outgrows 10 MB
 _NAMED_PIXELS = 640 * 480
 
 
-def board_ms(detectors: Iterable[str], pixels: float, board: str) -> float:
-    per_megapixel = _PREPARING_MS_PER_MEGAPIXEL + sum(trainer(name).COST_MS_PER_MEGAPIXEL for name in detectors)
-    return SLOWDOWN[board] * (_FIXED_MS + per_megapixel * pixels / 1e6)
+@dataclass(frozen=True)
+class Cost:
+    """A frame's processor time, and the time that it takes when it is shared among `cores`."""
+
+    work_ms: float
+    latency_ms: float
+    cores: int
+    frames_per_second: float
+
+    @property
+    def budget_ms(self) -> int:
+        return math.ceil(self.latency_ms / WORKING_SHARE)
+
+    def fits(self, options: Options) -> bool:
+        is_in_time = self.latency_ms <= WORKING_SHARE * (options.budget_ms or DEFAULT_BUDGET_MS)
+        return is_in_time and self.frames_per_second >= (options.frames_per_second or 0)
 
 
-def allowance_ms(options: Options) -> float:
-    return WORKING_SHARE * (options.budget_ms or DEFAULT_BUDGET_MS)
+def cost_of(view: View, detectors: Sequence[str], options: Options) -> Cost:
+    board, count = BOARDS[options.board], len(tiles.corners(view.working_size, view.tile))
+    megapixels = math.prod(view.working_size) / 1e6
+    alone, shared = _FIXED_MS + _PREPARING_MS_PER_MEGAPIXEL * megapixels, 0.0
+    for name in detectors:
+        if detector_class(name).takes_tiles:
+            shared += method_named(name).cost_ms_per_megapixel * count * math.prod(view.tile) / 1e6
+        else:
+            alone += method_named(name).cost_ms_per_megapixel * megapixels
+    work_ms = board.slowdown * (alone + shared)
+    latency_ms = board.slowdown * (alone + shared * tiles.longest_share(count, board.cores))
+    return Cost(work_ms, latency_ms, min(count, board.cores), HEADROOM * board.cores * 1e3 / work_ms)
 
 
-def working_size(width: int, height: int, detectors: Iterable[str], options: Options) -> tuple[int, int]:
-    """The largest size, up to the region's own, at which the detectors fit the budget."""
-    fixed = board_ms((), 0, options.board)
-    pixels = (allowance_ms(options) - fixed) / (board_ms(detectors, 1, options.board) - fixed)
-    if options.detectors and options.budget_ms is None:  # a budget that nobody asked for must not blind them
-        pixels = max(pixels, _NAMED_PIXELS)
-    if pixels < min(_LEAST_PIXELS, width * height):
-        least = board_ms(detectors, _LEAST_PIXELS, options.board) / WORKING_SHARE
-        raise PickglassError(
-            f"the budget is too short for a {options.board}; give --budget-ms {math.ceil(least)} or more"
-        )
-    scale = min(math.sqrt(min(pixels, _MOST_PIXELS) / (width * height)), 1)
-    return max(round(width * scale), 1), max(round(height * scale), 1)
+def at_scale(view: View, scale: float, detectors: Sequence[str], options: Options) -> View:
+    """With the tiles that cost least; or, if the user allows one frame all cores and it needs them, that suit those."""
+    size = (max(round(view.region.width * scale), 1), max(round(view.region.height * scale), 1))
+    view = structs.replace(view, working_size=size, tile_size=tiles.tile_size_for(size))
+    if (options.budget_ms or options.smallest_defect) and not cost_of(view, detectors, options).fits(options):
+        return structs.replace(view, tile_size=tiles.tile_size_for(size, BOARDS[options.board].cores))
+    return view
+
+
+def largest_scale(view: View, detectors: Sequence[str]) -> float:
+    most = min(method_named(name).most_pixels for name in detectors)
+    return min(math.sqrt(most / (view.region.width * view.region.height)), 1.0)
+
+
+def within_budget(view: View, detectors: Sequence[str], options: Options) -> View:
+    """At the largest size, up to the region's own, at which the detectors fit the budget."""
+    pixels = view.region.width * view.region.height
+    # A budget that nobody asked for must not blind the detectors that the user named.
+    is_free = options.detectors and not (options.budget_ms or options.frames_per_second)
+    least = min(math.sqrt((_NAMED_PIXELS if is_free else _LEAST_PIXELS) / pixels), 1)
+    scale = largest_scale(view, detectors)
+    while not cost_of(scaled := at_scale(view, scale, detectors, options), detectors, options).fits(options):
+        if scale <= least:
+            if is_free:
+                break
+            raise PickglassError(f"no recipe is fast enough on a {options.board}", advice(scaled, detectors, options))
+        scale = max(0.98 * scale, least)
+    return scaled
+
+
+def advice(view: View, detectors: Sequence[str], options: Options) -> str:
+    """The options with which this view would fit."""
+    cost, words = cost_of(view, detectors, options), []
+    if cost.budget_ms > (options.budget_ms or DEFAULT_BUDGET_MS):
+        words.append(f"--budget-ms {cost.budget_ms} or more")
+    if cost.frames_per_second < (options.frames_per_second or 0):
+        words.append(f"--fps {0.99 * cost.frames_per_second:.3g} or less")
+    return f"give {' and '.join(words)}"

@@ -6,17 +6,27 @@ import numpy as np
 
 from edge.files import printable
 from export.data.dataset import Dataset
-from export.teaching.costs import allowance_ms, board_ms
+from export.teaching.costs import DEFAULT_BUDGET_MS, cost_of
+from export.teaching.options import USUAL_FPS
 from export.teaching.selection import Plan
+from export.teaching.smallest_defect import CONTRAST, as_text
 
 
-def explain(plan: Plan, data: Dataset) -> tuple[str, ...]:
+def explain(plan: Plan, smallest_px: float | None, data: Dataset) -> tuple[str, ...]:
     prepared_data = plan.prepared_data
     odd = [f"Left out {path.parent.name}/{path.name}: {why}." for path, why in sorted(prepared_data.left_out.items())]
     if prepared_data.doubted:
         names = ", ".join(path.name for path in sorted(prepared_data.doubted))
         odd.append(f"Kept {names} as another lot: unlike the others all over. Remove any that is not this product.")
-    lines = (_subject(plan, data), *odd, _detectors(plan), *plan.notes, *_limit(plan), *_caught(plan))
+    lines = (
+        _subject(plan, data),
+        *odd,
+        _detectors(plan),
+        _resolution(plan, smallest_px),
+        *plan.notes,
+        *_limit(plan),
+        *_caught(plan),
+    )
     return tuple(map(printable, lines))
 
 
@@ -38,15 +48,30 @@ def _subject(plan: Plan, data: Dataset) -> str:
 
 def _detectors(plan: Plan) -> str:
     view, options = plan.prepared_data.view, plan.options
-    width, height = view.working_size
-    cost = board_ms(plan.names, width * height, options.board)
-    names = ", ".join(plan.names)
-    line = f"Runs {names} at {width}x{height}: an estimated {cost:.0f} ms a frame on one core of a {options.board}."
-    if cost > 1.01 * allowance_ms(options):
-        return f"{line} That needs a longer budget_ms in unit.toml than the default."
-    if width < view.region.width and cost > 0.95 * allowance_ms(options):
-        return f"{line} To see finer defects, give a smaller --region or a longer --budget-ms."
-    return line
+    cost = cost_of(view, plan.names, options)
+    cores = "one core" if cost.cores == 1 else f"{cost.cores} cores"
+    line = (
+        f"Runs {', '.join(plan.names)}: an estimated {cost.latency_ms:.0f} ms a frame on {cores} of a {options.board}, "
+        f"and up to {cost.frames_per_second:.3g} frames a second."
+    )
+    return (
+        f"{line} Set budget_ms to {cost.budget_ms} or more in unit.toml."
+        if cost.budget_ms > DEFAULT_BUDGET_MS
+        else line
+    )
+
+
+def _resolution(plan: Plan, smallest_px: float | None) -> str:
+    view, options = plan.prepared_data.view, plan.options
+    (width, height), shrunk = view.working_size, view.region.width / view.working_size[0]
+    detail = "every pixel" if shrunk == 1 else f"one pixel for each {shrunk:.3g} of the camera's"
+    scale = f", {shrunk * options.mm_per_pixel:.3g} mm each" if options.mm_per_pixel else ""
+    spots = f"spots {CONTRAST:.0%} darker or brighter than the product"
+    found = f"It did not find painted {spots} reliably, at any size."
+    if smallest_px:
+        found = f"The smallest defect that it found there is {as_text(smallest_px, options)} across ({spots}, 9 in 10)."
+    finer = " For smaller ones, give --smallest-defect." if shrunk > 1 and not options.smallest_defect else ""
+    return f"Works at {width}x{height}: {detail}{scale}. {found}{finer}"
 
 
 def _limit(plan: Plan) -> list[str]:
@@ -67,11 +92,11 @@ def _limit(plan: Plan) -> list[str]:
     if np.sum(held > 1) > 2 + 2 * rate * len(held):
         lines.append("That is well over the aim: each new lot looks strange at first. Teach from more lots or runs.")
     if not plan.prepared_data.training_set.registered:
-        hourly = rate * options.frames_per_second * 3600
+        fps = options.frames_per_second or USUAL_FPS
+        hourly = rate * fps * 3600
         advice = " Set --false-alarms-per-hour, or tune it in the unit's trial mode." if hourly > 60 else ""
         lines.append(
-            f"On a web moving at {options.frames_per_second:g} frames a second that is "
-            f"{round(hourly, 2):,g} false alarms an hour.{advice}"
+            f"On a web moving at {fps:g} frames a second that is {round(hourly, 2):,g} false alarms an hour.{advice}"
         )
     return lines
 

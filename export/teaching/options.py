@@ -1,18 +1,20 @@
 """What a user may say about how to teach. Nothing needs saying."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from edge.recipe.archive import Model
 from edge.recipe.manifest import Box, CameraSettings, Polygon
-from export.data.training_set import TrainingSet
+from export.trainers.method import Train
+
+USUAL_FPS = 30.0
 
 
 @dataclass(frozen=True)
 class Options:
     """With no `detectors`, teaching chooses. `false_reject_rate` is a share of good frames.
 
+    `smallest_defect` is in mm, or in pixels without `mm_per_pixel`. `bits` is the depth of 16-bit files.
     `camera` serves where the folder has no camera.json. `trainers` stands in for the built-in trainer of a detector,
     or of "grader": models made elsewhere enter here.
     """
@@ -25,7 +27,9 @@ class Options:
     mm_per_pixel: float | None = None
     camera: CameraSettings | None = None
     false_reject_rate: float = 0.01
-    frames_per_second: float = 30.0
+    frames_per_second: float | None = None
     budget_ms: float | None = None
     board: str = "pi5"
-    trainers: Mapping[str, Callable[[TrainingSet], Model]] = field(default_factory=dict)
+    smallest_defect: float | None = None
+    bits: int | None = None
+    trainers: Mapping[str, Train] = field(default_factory=dict)

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.errors import PickglassError
 from edge.images import Array, size_of, to_grey
-from edge.inspection.image_quality import check_exposure, sharpness
+from edge.inspection.image_quality import check_exposure, check_light, sharpness
 from edge.inspection.prepare import Preparation, PreparedFrame
 from edge.inspection.verdict import CannotJudge
 from edge.recipe.archive import Model
@@ -18,8 +18,10 @@ from edge.recipe.manifest import ImageQuality, View
 from export.data.training_set import Example, TrainingSet, without_defect
 from export.teaching.loading import LoadedFrame
 from export.teaching.options import Options
+from export.trainers import method_named
 from export.trainers.material import fit_material
-from export.trainers.registration import fit_registration
+from export.trainers.method import Subject
+from export.trainers.registration import fit_registration, with_surround
 
 LEAST_FRAMES = 2
 
@@ -41,6 +43,10 @@ class PreparedData:
     doubted: tuple[Path, ...] = ()
 
     @property
+    def subject(self) -> Subject:
+        return "part" if self.training_set.registered else "boards" if "material" in self.models else "web"
+
+    @property
     def has_good_frames(self) -> bool:
         return self.good[0].sample.kind is None
 
@@ -55,6 +61,7 @@ def prepare_data(frames: Sequence[LoadedFrame], view: View, options: Options) ->
         try:
             check_exposure(loaded.image, light)
             prepared = prepare.align(loaded.image)
+            check_light(loaded.image, light)
         except CannotJudge as problem:
             if loaded.sample.kind is None:  # a faulty frame that cannot be judged is rejected anyway
                 left_out[loaded.sample.path] = str(problem.reason)
@@ -68,17 +75,20 @@ def prepare_data(frames: Sequence[LoadedFrame], view: View, options: Options) ->
             cut_out += [(loaded, rest) for rest in [_without(prepared, mask)] if rest]
     good = good or cut_out
     if len(good) < LEAST_FRAMES:
-        raise PickglassError(_too_few(len(good), left_out, faulty if examples is frames else []))
+        raise _too_few(len(good), left_out, faulty if examples is frames else [])
     prepared_frames = [prepared for _, prepared in good]
     _check_variety([loaded for loaded, _ in good])
+    if "registration" in models:
+        models["registration"] = with_surround(models["registration"], prepared_frames)
     picture = ImageQuality(light.brightness, min(sharpness(prepared.grey) for prepared in prepared_frames))
-    training_set = TrainingSet(prepared_frames, faulty, options.accept, "registration" in models)
+    training_set = TrainingSet(prepared_frames, faulty, options.accept, "registration" in models, view.tile)
     return PreparedData(view, models, prepare, picture, training_set, [loaded for loaded, _ in good], left_out)
 
 
 def _fit_preparation(images: Sequence[Array], options: Options) -> dict[str, Model]:
     if options.subject != "web":
-        registration = fit_registration(images, force=options.subject == "part" or "frangi" in options.detectors)
+        needs_part = any(method_named(name).needs_part for name in options.detectors)
+        registration = fit_registration(images, force=options.subject == "part" or needs_part)
         if registration:
             return {"registration": registration}
     material = fit_material(images)
@@ -103,17 +113,20 @@ def _without(prepared: PreparedFrame, mask: Array) -> PreparedFrame | None:
 def _check_variety(good: Sequence[LoadedFrame]) -> None:
     """A limit is set from how good frames differ. Without any difference, it would reject every real frame."""
     if all(np.ptp(to_grey(loaded.image)) == 0 for loaded in good):
-        raise PickglassError("the good frames are blank; check the light, the exposure and the lens, and capture again")
+        raise PickglassError(
+            "the good frames are blank", "check the light, the exposure and the lens, and capture again"
+        )
     if good[0].sample.kind is None and all(np.array_equal(loaded.image, good[0].image) for loaded in good):
-        raise PickglassError("the good frames are all copies of one picture; capture different parts or stretches")
+        raise PickglassError("the good frames are all copies of one picture", "capture different parts or stretches")
 
 
-def _too_few(count: int, left_out: dict[Path, str], only_faulty: Sequence[Example]) -> str:
+def _too_few(count: int, left_out: dict[Path, str], only_faulty: Sequence[Example]) -> PickglassError:
     if sum(example.mask is not None for example in only_faulty) >= LEAST_FRAMES:
-        return "there are no good frames and the masks cover everything; mark only defects in white, or add good/"
+        cure = "mark only defects in white, or add good/"
+        return PickglassError("there are no good frames and the masks cover everything", cure)
     if only_faulty:
-        return "there are no good frames and too few masks; add a good/ folder, or masks in ground_truth/<kind>/"
+        cure = "add a good/ folder, or masks in ground_truth/<kind>/"
+        return PickglassError("there are no good frames and too few masks", cure)
     unusable = "".join(f" ({path.name} is unusable: {why})" for path, why in list(left_out.items())[:1])
-    return (
-        f"teaching needs {LEAST_FRAMES} good frames or more and found {count}{unusable}; add some, a few dozen at best"
-    )
+    cause = f"teaching needs {LEAST_FRAMES} good frames or more and found {count}{unusable}"
+    return PickglassError(cause, "add some, a few dozen at best")

@@ -6,39 +6,40 @@ from pathlib import Path
 
 from edge.inspection.detectors import load_detector
 from export.teaching.calibration import oddness
-from export.teaching.cross_validation import Validation, cross_validate
+from export.teaching.cross_validation import Validation, cross_validate, fit
 from export.teaching.loading import LoadedFrame
 from export.teaching.options import Options
 from export.teaching.prepared_data import PreparedData, prepare_data
-from export.trainers import trainer
+from export.trainers import finest
+from export.trainers.frames import strongest_spot
 
 _LEAST_FRAMES = 8  # among fewer, the odd one out is more often the only one to show part of the pattern
 _FOREIGN = 10.0  # no lot of the same product is this odd
 
 
 def screened(
-    prepared_data: PreparedData, frames: Sequence[LoadedFrame], options: Options, cues: Validation | None = None
+    prepared_data: PreparedData, frames: Sequence[LoadedFrame], options: Options, known: Validation | None = None
 ) -> PreparedData:
-    """The course without good frames that hold a defect or show something else: the worst tenth at most.
+    """The data without good frames that hold a defect or show something else: the worst tenth at most.
 
-    Pass the audition of `cues` on this course if there has been one.
+    Pass the validation of the finest starting method on this data, if there has been one.
     """
     prepared_frames = prepared_data.training_set.good
     if not prepared_data.has_good_frames or len(prepared_frames) < _LEAST_FRAMES:
         return prepared_data
     training_set = replace(prepared_data.training_set, faulty=())
-    odd = oddness(cues or cross_validate("cues", training_set, []))
+    name = finest(prepared_data.subject)
+    odd = oddness(known or cross_validate(name, training_set, []))
     suspects = [int(index) for index in (-odd).argsort()[: max(len(prepared_frames) // 10, 1)] if odd[index] > 1]
     if not suspects:
         return prepared_data
     others = [prepared for index, prepared in enumerate(prepared_frames) if index not in suspects]
-    detector = load_detector("cues", trainer("cues").train(replace(training_set, good=others)))
+    detector = load_detector(name, fit(name, replace(training_set, good=others)))
     left_out: dict[Path, str] = {}
     all_over: dict[Path, float] = {}
     for index in suspects:
         prepared, path = prepared_frames[index], prepared_data.good[index].sample.path
-        evidence = detector.detect(prepared)
-        spot = max(evidence.spots(evidence.peak / 2), key=lambda spot: spot.raw)
+        spot = strongest_spot(detector, training_set, prepared)
         if spot.width * spot.height < 0.6 * prepared.grey.size:
             x, y = prepared.to_frame @ (spot.x + spot.width / 2, spot.y + spot.height / 2, 1)
             left_out[path] = f"it seems to hold a defect near {x:.0f},{y:.0f}"

@@ -15,16 +15,17 @@ from edge.inspection.verdict import CannotJudge
 from edge.recipe.manifest import View
 from export.data.synthetic_defects import paint_examples
 from export.teaching.calibration import Calibration, calibrate
-from export.teaching.costs import allowance_ms, board_ms
+from export.teaching.costs import cost_of
 from export.teaching.cross_validation import Painted, Validation, cross_validate
 from export.teaching.loading import LoadedFrame
 from export.teaching.options import Options
 from export.teaching.prepared_data import PreparedData, prepare_data
 from export.teaching.screening import screened
+from export.trainers import finest, method_named, starting
 from export.trainers.frames import spread
 
-BASE = ("projection", "cues")
-PAINTED = 60
+PAINTED, _LEAST_PAINTED = 60, 10
+_PAINTED_BYTES = 150e6
 _WORTH_IT = {"faulty": 0.08, "painted": 0.15}  # the share of defects that a change must newly catch
 _LEAST_HALVED_SIDE = 160
 
@@ -41,7 +42,7 @@ class Plan:
 
     @property
     def names(self) -> list[str]:
-        return [cross_validate.name for cross_validate in self.validations]
+        return [validation.name for validation in self.validations]
 
     @property
     def to_catch(self) -> Array:
@@ -69,45 +70,42 @@ def make_plan(frames: Sequence[LoadedFrame], view: View, options: Options) -> Pl
     if options.detectors:
         prepared_data = screened(prepared_data, frames, options)
         return _validate_all(prepared_data, _paint(prepared_data), options.detectors, options)
-    canvases = _paint(prepared_data)
-    plan = _validate_all(prepared_data, canvases, _base(prepared_data), options)
-    prepared_data = screened(prepared_data, frames, options, cues=plan.validations[-1])
+    canvases, name = _paint(prepared_data), finest(prepared_data.subject)
+    plan = _validate_all(prepared_data, canvases, starting(prepared_data.subject), options)
+    prepared_data = screened(prepared_data, frames, options, known=plan.validations[plan.names.index(name)])
     if prepared_data.training_set is plan.prepared_data.training_set:
         plan = replace(plan, prepared_data=prepared_data)
     else:
         canvases = _paint(prepared_data)
-        plan = _validate_all(prepared_data, canvases, _base(prepared_data), options)
-    is_whole = view.working_size == (view.region.width, view.region.height)
-    if is_whole and min(view.working_size) >= 2 * _LEAST_HALVED_SIDE:
+        plan = _validate_all(prepared_data, canvases, starting(prepared_data.subject), options)
+    is_whole = view.tile == (view.region.width, view.region.height)
+    if is_whole and min(view.working_size) >= 2 * _LEAST_HALVED_SIDE and not options.smallest_defect:
         halved = _at_half_size(plan, frames, canvases)
-        # Fine detail on a part is mostly pose and highlights, so there it is full size that must earn its place.
-        plan = (
-            _better(halved, plan, "full size")
-            if prepared_data.training_set.registered
-            else _better(plan, halved, "half size")
-        )
+        # Fine detail on a part is mostly pose and highlights, so unless time is offered, full size must earn its place.
+        if prepared_data.training_set.registered and not options.budget_ms:
+            plan = _better(halved, plan, "full size")
+        else:
+            plan = _better(plan, halved, "half size")
     if (plan.scores("faulty") <= 1).any() and any(
         example.mask is not None for example in prepared_data.training_set.faulty
     ):
-        plan = _better(plan, plan.joined_by("cues"), "learning from the marked defects")
-    pixels = math.prod(plan.prepared_data.view.working_size)
+        plan = _better(plan, plan.joined_by(name), "learning from the marked defects")
+    view = plan.prepared_data.view
     for name in _extras(plan):
-        if board_ms([*plan.names, name], pixels, options.board) <= allowance_ms(options):
+        is_small_enough = math.prod(view.working_size) <= method_named(name).most_pixels
+        if is_small_enough and cost_of(view, [*plan.names, name], options).fits(options):
             plan = _better(plan, plan.joined_by(name), f"adding {name}")
     return plan
-
-
-def _base(prepared_data: PreparedData) -> Sequence[str]:
-    return BASE[1:] if prepared_data.training_set.registered else BASE
 
 
 def _paint(prepared_data: PreparedData) -> list[tuple[LoadedFrame, Array]]:
     """Defects painted into the images before preparation, so that every scale is tried on the same ones."""
     if not prepared_data.has_good_frames:
         return []
-    pairs = spread(list(zip(prepared_data.good, prepared_data.training_set.good, strict=True)), PAINTED)
+    count = int(np.clip(_PAINTED_BYTES / prepared_data.good[0].image.nbytes, _LEAST_PAINTED, PAINTED))
+    pairs = spread(list(zip(prepared_data.good, prepared_data.training_set.good, strict=True)), count)
     canvases = [replace(prepared, image=loaded.image) for loaded, prepared in pairs]
-    examples = paint_examples(canvases, PAINTED, seed=1)
+    examples = paint_examples(canvases, count, seed=1)
     return [(pairs[index % len(pairs)][0], example.prepared.image) for index, example in enumerate(examples)]
 
 
@@ -142,7 +140,7 @@ def _at_half_size(plan: Plan, frames: Sequence[LoadedFrame], canvases: Sequence[
         if loaded.sample.path not in prepared_data.left_out
     ]
     options = replace(plan.options, subject="part" if prepared_data.training_set.registered else "web")
-    halved = prepare_data(kept, structs.replace(prepared_data.view, working_size=size), options)
+    halved = prepare_data(kept, structs.replace(prepared_data.view, working_size=size, tile_size=size), options)
     halved = replace(halved, left_out=prepared_data.left_out | halved.left_out, doubted=prepared_data.doubted)
     return _validate_all(halved, canvases, plan.names, plan.options)
 
@@ -151,9 +149,8 @@ def _extras(plan: Plan) -> list[str]:
     """The costlier methods are tried only for a reason: time that the user offers, or real defects that slip by."""
     if plan.options.budget_ms is None and not (plan.scores("faulty") <= 1).any():
         return []
-    if plan.prepared_data.training_set.registered:
-        return ["frangi"]
-    return ["fmmis"] if "material" in plan.prepared_data.models else ["rbf", "ffn", "gabor"]
+    names = [name for name in NAMES if plan.prepared_data.subject in method_named(name).joins]
+    return sorted(names, key=lambda name: method_named(name).cost_ms_per_megapixel)
 
 
 def _better(plan: Plan, rival: Plan, change: str) -> Plan:

@@ -10,13 +10,13 @@ from msgspec import structs
 from edge.errors import PickglassError
 from edge.inspection.detectors import NAMES, load_detector
 from edge.recipe.archive import Recipe
-from edge.recipe.manifest import Manifest
+from edge.recipe.manifest import Manifest, View
 from export.data.dataset import Dataset, read_dataset
 from export.teaching.explain import explain
-from export.teaching.loading import choose_view, load_frames
 from export.teaching.options import Options
-from export.teaching.selection import BASE, Plan, make_plan
-from export.trainers import classifier
+from export.teaching.resolution import plan_resolution
+from export.teaching.selection import Plan
+from export.trainers import classifier, method_named
 
 __all__ = ["Options", "teach", "teach_again"]
 
@@ -24,8 +24,7 @@ __all__ = ["Options", "teach", "teach_again"]
 def teach(folder: Path, options: Options) -> Recipe:
     data = read_dataset(folder)
     _check(options, data)
-    view = choose_view(data, options.detectors or BASE, options)
-    return _recipe(make_plan(load_frames(data, view), view, options), data)
+    return _recipe(*plan_resolution(data, options), data)
 
 
 def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
@@ -37,7 +36,7 @@ def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
         new.files,
     )
     if "grader" in old.manifest.models and "grader" not in manifest.models:
-        if manifest.view == structs.replace(old.manifest.view, ignore=manifest.view.ignore):
+        if _looks_alike(manifest.view, old.manifest.view):
             models = manifest.models | {"grader": old.manifest.models["grader"]}
             manifest = structs.replace(manifest, models=models, accept=old.manifest.accept)
             files = {**files, **{name: blob for name, blob in old.files.items() if name.startswith("grader/")}}
@@ -47,29 +46,36 @@ def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
     return Recipe(manifest, files).revised("Taught again")
 
 
+def _looks_alike(one: View, other: View) -> bool:
+    return all(getattr(one, name) == getattr(other, name) for name in ("size", "colour", "region", "working_size"))
+
+
 def _check(options: Options, data: Dataset) -> None:
     for name in options.detectors:
         if name not in NAMES:
-            raise PickglassError(f"there is no detector called {name!r}; choose from {', '.join(NAMES)}")
+            raise PickglassError(f"there is no detector called {name!r}", f"choose from {', '.join(NAMES)}")
     for kind in options.accept:
         if kind not in data.kinds:
             kinds = ", ".join(data.kinds) or "none"
-            raise PickglassError(f"cannot accept {kind!r}: no folder has that name; the kinds taught are: {kinds}")
-    if "frangi" in options.detectors and options.subject == "web":
-        raise PickglassError("`frangi` compares registered parts; leave out --subject web or choose another detector")
+            raise PickglassError(f"cannot accept {kind!r}: no folder has that name", f"the kinds taught are: {kinds}")
+    for name in options.detectors:
+        if method_named(name).needs_part and options.subject == "web":
+            raise PickglassError(
+                f"`{name}` compares registered parts", "leave out --subject web or choose another detector"
+            )
     if not 0 < options.false_reject_rate <= 0.25:
-        raise PickglassError("the false-reject rate must lie above 0 and at most at 25%; give a lower one")
+        raise PickglassError("the false-reject rate must lie above 0 and at most at 25%", "give a lower one")
 
 
-def _recipe(plan: Plan, data: Dataset) -> Recipe:
+def _recipe(plan: Plan, smallest_px: float | None, data: Dataset) -> Recipe:
     prepared_data, options = plan.prepared_data, plan.options
     detectors = {validation.name: validation.model for validation in plan.validations}
     models = prepared_data.models | detectors
     if len(data.kinds) > 1 or options.accept or "grader" in options.trainers:
         models["grader"] = options.trainers.get("grader", classifier.train)(prepared_data.training_set)
-    # What any one detector sees is seen, but projection finds only bars and lines.
+    # What any one detector sees is seen, but a backstop finds only gross faults.
     borders = {name: load_detector(name, model).border_px for name, model in detectors.items()}
-    border = min([border for name, border in borders.items() if name != "projection"] or borders.values())
+    border = min([border for name, border in borders.items() if not method_named(name).backstop] or borders.values())
     manifest = Manifest(
         subject="part" if prepared_data.training_set.registered else "web",
         view=prepared_data.view,
@@ -80,6 +86,6 @@ def _recipe(plan: Plan, data: Dataset) -> Recipe:
         detectors=plan.calibration.limits,
         models={name: model.settings for name, model in models.items()},
         accept=options.accept,
-        teaching=explain(plan, data),
+        teaching=explain(plan, smallest_px, data),
     )
     return Recipe(manifest, {f"{name}/{file}": blob for name in models for file, blob in models[name].files.items()})

@@ -1,21 +1,21 @@
-"""Each method's file defines `train(training_set)` and `COST_MS_PER_MEGAPIXEL`. The other files are their parts.
-
-Training repeats exactly: every random choice is seeded. The cost is the detector's time on one core of the
-reference workstation of docs/performance.md.
-"""
+"""Each method's file defines its `METHOD`. The other files are their parts, and the trainers of preparation."""
 
 from importlib import import_module
-from typing import Protocol, cast
 
-from edge.recipe.archive import Model
-from export.data.training_set import TrainingSet
-
-
-class Trainer(Protocol):
-    COST_MS_PER_MEGAPIXEL: float
-
-    def train(self, training_set: TrainingSet) -> Model: ...
+from edge.inspection.detectors import NAMES
+from export.trainers.method import Method, Subject
 
 
-def trainer(name: str) -> Trainer:
-    return cast(Trainer, import_module(f"export.trainers.{name}"))
+def method_named(name: str) -> Method:
+    method: Method = import_module(f"{__name__}.{name}").METHOD
+    return method
+
+
+def starting(subject: Subject) -> list[str]:
+    """The methods that teaching begins with, in running order."""
+    return [name for name in NAMES if subject in method_named(name).starts]
+
+
+def finest(subject: Subject) -> str:
+    """The starting method that sees most. It also finds defects that nobody has marked."""
+    return next(name for name in starting(subject) if not method_named(name).backstop)

@@ -18,7 +18,6 @@ from export.trainers.frames import spread
 from export.trainers.novelty import novelty_graph
 from export.trainers.rbf_network import RbfLayer, fit_least_squares
 
-COST_MS_PER_MEGAPIXEL = 0.0  # its time goes by defects, not by pixels
 MAX_UNITS = 450
 # Outputs aim at 1 for the right kind and 0 for the others. An accepted kind must win by at least this.
 LEAST_LEAD = 0.25
@@ -63,13 +62,15 @@ def from_estimator(estimator: Any, training_set: TrainingSet) -> Model:
     from skl2onnx import to_onnx
 
     if not hasattr(estimator, "classes_") or getattr(estimator, "n_features_in_", None) != len(FEATURES):
-        raise PickglassError(f"the classifier must be a classifier fitted on {len(FEATURES)} features; fit it on ours")
+        raise PickglassError(
+            f"the classifier must be a classifier fitted on {len(FEATURES)} features", "fit it on ours"
+        )
     kinds, measured = [str(kind) for kind in estimator.classes_], measure(training_set)
     try:
         graph = to_onnx(estimator, measured.features[:1], "grader", target_opset={"": OPSET, "ai.onnx.ml": 3})
     except (RuntimeError, NotImplementedError) as error:
         cause = str(error).splitlines()[0]
-        raise PickglassError(f"skl2onnx cannot convert the classifier ({cause}); give its arrays instead") from error
+        raise PickglassError(f"skl2onnx cannot convert the classifier ({cause})", "give its arrays instead") from error
     graph.ir_version = IR_VERSION
     return _model(graph.SerializeToString(), kinds, measured, training_set)
 
@@ -91,11 +92,12 @@ def from_arrays(
     shapes = [(units, len(FEATURES)), (units, len(kinds)), (len(kinds),)]
     if [middle.shape, weight.shape, offset.shape] != shapes or width.shape not in ((), (units,), middle.shape):
         raise PickglassError(
-            f"the RBF network's arrays do not fit together; give centres (units, {len(FEATURES)}), widths (units,) "
-            f"or like the centres, weights (units, {len(kinds)}) and bias ({len(kinds)},)"
+            "the RBF network's arrays do not fit together",
+            f"give centres (units, {len(FEATURES)}), widths (units,) "
+            f"or like the centres, weights (units, {len(kinds)}) and bias ({len(kinds)},)",
         )
     if not all(np.isfinite(array).all() for array in arrays) or not (width > 0).all():
-        raise PickglassError("the RBF network holds NaN, infinity or a width that is not above 0; fit it again")
+        raise PickglassError("the RBF network holds NaN, infinity or a width that is not above 0", "fit it again")
     layer = RbfLayer(middle, np.broadcast_to(width[:, None] if width.ndim == 1 else width, middle.shape))
     return _model(_network_graph(layer, weight, offset, kinds), kinds, measure(training_set), training_set)
 
@@ -112,6 +114,6 @@ def _network_graph(layer: RbfLayer, weights: Array, bias: Array, kinds: Sequence
 
 def _model(network: bytes, kinds: Sequence[str], measured: Measured, training_set: TrainingSet) -> Model:
     if unknown := sorted(set(kinds) - set(measured.kinds)):
-        raise PickglassError(f"the classifier names {unknown[0]!r}, which has no folder; use the folders' names")
+        raise PickglassError(f"the classifier names {unknown[0]!r}, which has no folder", "use the folders' names")
     files = {NETWORK: network, NOVELTY: novelty_graph(measured, kinds, training_set.accept)}
     return Model.of(ClassifierSettings(tuple(kinds)), files)

@@ -1,37 +1,30 @@
 """Teaches the `cues` detector. Everything is a mean or a covariance, so it takes a moment and repeats exactly."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
 from edge.images import Array
-from edge.inspection.detectors.cues import CELL, GRAPH, Cue, CuesSettings, planes
+from edge.inspection.detectors.cues import CELL, GRAPH, UNMASKED_GRAPH, Cue, CuesSettings, planes
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
 from export.data.training_set import TrainingSet
 from export.teaching.holdout import folds, upper_spread
-from export.trainers.cues_graph import (
-    SPOTS,
-    Norm,
-    Shapes,
-    add_cues,
-    add_look,
-    add_residual,
-    add_texture,
-    add_windows,
-    finish,
-    start,
-)
+from export.trainers.cues_graph import DISTANCES, SPOTS, CuesGraph, Norm, Shapes
 from export.trainers.cues_signatures import Signature, signatures
 from export.trainers.frames import require_size, spread
+from export.trainers.method import Method
 
-COST_MS_PER_MEGAPIXEL = 12.5
-
-_MOST_FRAMES = 48
+_MOST_FRAMES, _LEAST_FRAMES = 48, 4
+_WEB_PIXELS, _PART_PIXELS = 16e6, 100e6  # that are learned from; a part needs many frames at each place
+_PLACE_PIXELS = 3.5e6  # a part's maps take 6.5 bytes a pixel, so those of a larger part are coarser
 _SHRINKAGE = 0.4  # of each covariance towards its diagonal
 _PLACE_FLOOR = 0.07  # no place on a part is trusted to vary less than this share of the mean variance
 # How far a cue's log reading wanders from frame to frame, until the frames say otherwise.
@@ -47,104 +40,134 @@ _COMMON_WANDER = 0.25
 _FAINTEST = 0.05
 
 Features = Mapping[str, Array]
+Frames = Sequence[Sequence[Features]]  # each frame's tiles
+Measure = Callable[[Features], dict[str, Array]]
 
 
 def train(training_set: TrainingSet) -> Model:
     require_size(training_set, "cues", 8 * CELL)
-    shapes = {name: plane.shape for name, plane in planes(training_set.good[0]).items()}
-    graph, _ = start(shapes)
-    filters = Graph(finish(graph, {"texture": add_texture(graph, shapes)}))
-    good = [_features(filters, prepared) for prepared in spread(training_set.good, _MOST_FRAMES)]
-    mean = _mean(good, "texture", training_set.registered)
-    known = signatures(training_set, lambda prepared: (_features(filters, prepared)["texture"] - mean)[0])
+    registered, shapes = training_set.registered, _shapes(planes(training_set.good[0]))
+    graph = CuesGraph(shapes)
+    filters = Graph(graph.finish({"texture": graph.texture()}))
+    frames = [[_features(filters, tile) for tile in tiles] for tiles in _frames(training_set)]
+    graph = CuesGraph(_shapes(frames[0][0]))
+    mean = Norm({"texture": _mean(frames, "texture", registered)})
+    residual = Graph(graph.finish({"residual": graph.residual("texture", mean)}))
+    known = signatures(training_set, lambda tile: residual.named(_features(filters, tile))[0][0])
     held_out = [
-        _readings(
-            _fit([good[index] for index in fitted], known, training_set.registered), [good[index] for index in held]
-        )
-        for fitted, held in folds(len(good))
+        _readings(_fit([frames[index] for index in fitted], known, registered), [frames[index] for index in held])
+        for fitted, held in folds(len(frames))
     ]
-    graph, _ = start(shapes)
-    outputs = add_cues(graph, add_texture(graph, shapes), shapes, _fit(good, known, training_set.registered))
+    norm, files = _fit(frames, known, registered), {}
+    for file in (GRAPH,) if registered else (GRAPH, UNMASKED_GRAPH):
+        graph = CuesGraph(shapes, masks=file == GRAPH)
+        outputs = graph.cues(graph.texture(), norm)
+        files[file] = graph.finish(outputs)
     cues = [_scaled(name, readings) for name, readings in zip(outputs, np.concatenate(held_out).T, strict=True)]
-    return Model.of(CuesSettings(tuple(cues)), {GRAPH: finish(graph, outputs)})
+    return Model.of(CuesSettings(tuple(cues)), files)
 
 
-def _features(filters: Graph, prepared: PreparedFrame) -> Features:
-    inputs = planes(prepared)
-    return {"texture": filters(*inputs.values())[0], **{name: inputs[name] for name in (*SPOTS, "weight", "shade")}}
+METHOD = Method(train, cost_ms_per_megapixel=7.5, starts=("web", "boards", "part"), usual_spread=(0.078, 150))
 
 
-def _shapes(frame: Features) -> Shapes:
-    return {name: plane.shape for name, plane in frame.items()}
+def _frames(training_set: TrainingSet) -> list[list[PreparedFrame]]:
+    """The tiles to learn from, frame by frame. On a web, any tile may stand for a frame."""
+    tiles = training_set.good
+    count = max(tile.tile for tile in tiles) + 1 if training_set.registered else 1
+    most = (_PART_PIXELS if training_set.registered else _WEB_PIXELS) / (count * tiles[0].grey.size)
+    frames = [list(tiles[start : start + count]) for start in range(0, len(tiles), count)]
+    return spread(frames, int(np.clip(most, _LEAST_FRAMES, _MOST_FRAMES)))
 
 
-def _mean(good: Sequence[Features], name: str, registered: bool) -> Array:
+def _features(filters: Graph, tile: PreparedFrame) -> Features:
+    inputs = planes(tile)
+    kept = {name: inputs[name] for name in (*SPOTS, "weight", "shade", "tile")}
+    return {"texture": filters.named(inputs)[0], **kept}
+
+
+def _shapes(tile: Features) -> Shapes:
+    return {name: plane.shape for name, plane in tile.items()}
+
+
+def _mean(frames: Frames, name: str, registered: bool) -> Array:
     """At each place on a part; over all that is judged on a web."""
     if registered:
-        return np.asarray(sum(frame[name] for frame in good) / np.float32(len(good)))
-    total = sum(np.tensordot(frame[name][0], frame["weight"][0, 0]) for frame in good)
-    return np.reshape(total / max(sum(frame["weight"].sum() for frame in good), 1), (1, -1, 1, 1))
+        means = (sum(tile[name][0] for tile in tiles) / np.float32(len(frames)) for tiles in zip(*frames, strict=True))
+        return np.array([_coarsened(np.asarray(mean), frames) for mean in means])
+    total = sum(np.tensordot(tile[name][0], tile["weight"][0, 0]) for (tile,) in frames)
+    return np.reshape(total / max(sum(tile["weight"].sum() for (tile,) in frames), 1), (1, -1, 1, 1))
 
 
-def _fit(good: Sequence[Features], known: Mapping[str, Signature], registered: bool) -> Norm:
-    shade = np.median([frame["shade"] for frame in good], axis=0)
-    norm = Norm({"shade": shade, "texture": _mean(good, "texture", registered)})
-    graph, _ = start(_shapes(good[0]))
-    residual = add_residual(graph, "texture", norm)
-    windows = add_windows(graph, residual, _shapes(good[0]), norm)
-    measure = Graph(finish(graph, {"look": add_look(graph, residual, norm), **windows}))
+def _coarsened(channels: Array, frames: Frames) -> Array:
+    step = math.ceil(math.sqrt(len(frames[0]) * frames[0][0]["weight"].size * CELL**2 / _PLACE_PIXELS))
+    size = tuple(max(side // step, 1) for side in channels.shape[:0:-1])
+    return np.array([cv2.resize(channel, size, interpolation=cv2.INTER_AREA) for channel in channels])
 
-    def pool(frame: Features) -> list[Array]:
-        return measure(*frame.values())[1:]
 
-    norm = replace(norm, looks=np.array([measure(*frame.values())[0].ravel() for frame in good]))
+def _fit(frames: Frames, known: Mapping[str, Signature], registered: bool) -> Norm:
+    tiles = [tile for frame in frames for tile in frame]
+    few = spread(tiles, max(12, 2 * len(frames[0]) - 1))
+    norm = Norm({name: _mean(frames, name, registered) for name in ("texture", *(SPOTS if registered else ()))})
+    norm.mean["shade"] = np.median([tile["shade"] for tile in tiles], axis=0)
+
+    def measure(build: Callable[[CuesGraph, str], dict[str, str]]) -> Measure:
+        graph = CuesGraph(_shapes(tiles[0]))
+        outputs = build(graph, graph.residual("texture", norm))
+        run = Graph(graph.finish({f"measured_{name}": value for name, value in outputs.items()}))
+        return lambda tile: dict(zip(outputs, run.named(tile), strict=True))
+
+    look = measure(lambda graph, residual: {"look": graph.look(residual, norm)})
+    norm = replace(norm, looks=np.array([look(tile)["look"].ravel() for tile in spread(tiles, 8 * _MOST_FRAMES)]))
     covariance = np.cov(norm.looks.T, bias=True)
     norm.whitening["look"] = _inverse_root(covariance, 0.1 * covariance.diagonal().mean() + 1e-4)
-    if registered:
-        for name in SPOTS:
-            norm.mean[name] = _mean(good, name, registered)
-        spots = ([frame[name] - norm.mean[name] for name in SPOTS] for frame in good)
-        norm.scale.update(zip(SPOTS, _scales(spots), strict=True))
-        norm.scale.update(zip(windows, _scales(pool(frame) for frame in good), strict=True))
-        del norm.scale["texture_1x1"]  # no cue reads single cells of a part
-    pooled = zip(*(pool(frame) for frame in spread(good, 12)), strict=True)
-    for name, maps in zip(windows, pooled, strict=True):
-        norm.whitening[name] = _whitening([each * norm.scale.get(name, 1) for each in maps])
+    windows = dict.fromkeys(signature.window for signature in known.values())
+    whitening = _whitening(measure(lambda graph, residual: graph.windows(residual, windows)), few, windows)
     for name, signature in known.items():
-        scale = norm.scale[signature.window].mean(axis=(0, 2, 3)) if registered else 1
-        direction = norm.whitening[signature.window] @ (signature.push * scale)
-        norm.signatures[name] = signature.window, direction / (np.linalg.norm(direction) + 1e-9)
+        direction = whitening[signature.window] @ signature.push
+        weights = direction / (np.linalg.norm(direction) + 1e-9) @ whitening[signature.window]
+        norm.signatures[name] = signature.window, weights
+    departures = partial(CuesGraph.departures, norm=norm)
+    if registered:
+        norm.scale.update(_scales(measure(departures), frames))
+    norm.whitening.update(_whitening(measure(departures), few, DISTANCES))
     return norm
 
 
-def _scales(residuals: Iterable[Sequence[Array]]) -> list[Array]:
-    """One over the deviation at each place, for each of a frame's maps. Blurred, since parts never sit quite alike."""
-    totals: dict[int, Array] = {}
-    count = 0
-    for maps in residuals:
-        totals = {index: totals.get(index, 0) + each * each for index, each in enumerate(maps)}
-        count += 1
-    variances = (
-        np.stack([cv2.GaussianBlur(channel / count, (0, 0), 1) for channel in total[0]]) for total in totals.values()
-    )
-    return [(each + _PLACE_FLOOR * each.mean(axis=(1, 2), keepdims=True) + 1e-6)[None] ** -0.5 for each in variances]
+def _scales(measure: Measure, frames: Frames) -> dict[str, Array]:
+    """One over the deviation at each place of each map. Blurred, since parts never sit quite alike."""
+    variances = defaultdict(list)
+    for tiles in zip(*frames, strict=True):
+        totals: dict[str, Array] = {}
+        for tile in tiles:
+            totals = {name: totals.get(name, 0) + each[0] * each[0] for name, each in measure(tile).items()}
+        for name, total in totals.items():
+            blurred = np.array([cv2.GaussianBlur(channel / len(frames), (0, 0), 1) for channel in total])
+            variances[name].append(_coarsened(blurred, frames))
+    stacks = {name: np.array(each) for name, each in variances.items()}
+    return {
+        name: (each + _PLACE_FLOOR * each.mean(axis=(0, 2, 3), keepdims=True) + 1e-6) ** -0.5
+        for name, each in stacks.items()
+    }
 
 
-def _whitening(maps: Sequence[Array]) -> Array:
-    samples = [each[0].reshape(each.shape[1], -1) for each in maps]
-    covariance = np.array([sample @ sample.T / sample.shape[1] for sample in samples], np.float64).mean(axis=0)
-    return _inverse_root(covariance, _SHRINKAGE * covariance.diagonal() + 1e-7)
+def _whitening(measure: Measure, tiles: Sequence[Features], names: Collection[str]) -> dict[str, Array]:
+    sums = dict.fromkeys(names, np.zeros(1))
+    for maps in map(measure, tiles):
+        for name in names:
+            samples = maps[name].reshape(maps[name].shape[1], -1)
+            sums[name] = sums[name] + samples @ samples.T / (samples.shape[1] * len(tiles))
+    return {name: _inverse_root(each, _SHRINKAGE * each.diagonal() + 1e-7) for name, each in sums.items()}
 
 
 def _inverse_root(covariance: Array, steadying: Array | float) -> Array:
     return np.linalg.inv(np.linalg.cholesky(covariance + steadying * np.eye(len(covariance))))
 
 
-def _readings(norm: Norm, frames: Sequence[Features]) -> Array:
-    """The peak of each cue on each frame, of shape (frames, cues)."""
-    graph, _ = start(_shapes(frames[0]))
-    judge = Graph(finish(graph, add_cues(graph, "texture", _shapes(frames[0]), norm)))
-    return np.array([[heat.max() for heat in judge(*frame.values())] for frame in frames])
+def _readings(norm: Norm, frames: Frames) -> Array:
+    """The peak of each cue on each tile, of shape (tiles, cues)."""
+    graph = CuesGraph(_shapes(frames[0][0]))
+    judge = Graph(graph.finish(graph.cues("texture", norm)))
+    return np.array([[heat.max() for heat in judge.named(tile)] for frame in frames for tile in frame])
 
 
 def _scaled(name: str, readings: Array) -> Cue:

@@ -1,9 +1,9 @@
 """The ONNX graph of the `cues` detector: fixed filters, then the maps that compare them with good frames.
 
-Teaching runs the two halves apart, so that it filters each frame only once. The recipe holds them joined.
+Teaching runs the two halves apart, so that it filters each tile only once. The recipe holds them joined.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,38 +15,42 @@ from export.onnx.builder import GraphBuilder
 Values = dict[str, str]
 Shapes = Mapping[str, tuple[int, ...]]
 
-# Patches, threads and bars, named for their rows and columns of cells. Each is pooled from a smaller one:
+# Patches, bars and threads, named for their rows and columns of cells. Each is pooled from a smaller one:
 # that window, then how many of its places are averaged and the step between them, down and across.
+CELLS = "texture_1x1"
 WINDOWS = {
-    "texture_3x3": ("texture_1x1", (3, 3), (2, 2)),
+    "texture_3x3": (CELLS, (3, 3), (2, 2)),
     "texture_8x8": ("texture_3x3", (4, 4), (2, 2)),
     "texture_16x16": ("texture_8x8", (3, 3), (1, 1)),
-    "texture_1x10": ("texture_1x1", (1, 10), (1, 3)),
-    "texture_1x40": ("texture_1x10", (1, 11), (1, 3)),
-    "texture_5x40": ("texture_1x40", (5, 1), (3, 1)),
-    "texture_10x1": ("texture_1x1", (10, 1), (3, 1)),
-    "texture_40x1": ("texture_10x1", (11, 1), (3, 1)),
-    "texture_40x5": ("texture_40x1", (1, 5), (1, 3)),
+    "texture_5x40": ("texture_3x3", (2, 19), (1, 3)),
+    "texture_40x5": ("texture_3x3", (19, 2), (3, 1)),
+    "texture_1x10": (CELLS, (1, 10), (1, 2)),
+    "texture_10x1": (CELLS, (10, 1), (2, 1)),
 }
-AMPLITUDES = 28
+# Threads are read by signatures alone, which pool one channel where a distance would pool them all.
+DISTANCES = tuple(WINDOWS)[:5]
+AMPLITUDES, CHANNELS = 28, 32
 SPOTS = tuple(f"spots_{level}" for level in range(1, LEVELS))
+_ROUGHEST = 3.0  # deviations; a defect on a part must not make the whole part count as rough
 
 _DESCRIPTIONS = {
-    "level": "a level of the Gaussian pyramid of log(grey / mean grey + 0.2)",
+    "level": "a level of the Gaussian pyramid of log(grey / the frame's mean grey + 0.2)",
     "spots": "that level, lightly blurred, less its surround; zero where it is not judged",
     "tones": "per 4x4 cell: log grey, its local contrast, log red/green and log blue/green (zero for grey frames)",
     "weight": "per cell: 1 where it is judged, else 0",
-    "shade": "log of the mean grey level",
+    "shade": "log of the frame's mean grey level",
+    "tile": "the number of this tile, counted along the rows from 0",
     "texture": "per cell: Gabor amplitudes, then the tones",
 }
 
 
 @dataclass(frozen=True)
 class Norm:
-    """What good frames read, by the name of a plane or window. Only a part has a `scale`, from place to place.
+    """What good frames read, by the name of a plane, window or signature.
 
-    A signature is a window and a direction in its whitened texture: the way that one kind of defect pushes it.
-    `looks` has one row for each taught frame.
+    On a web a `mean` has one value for each channel. On a part, it and each `scale` are maps of the shape (tiles,
+    channels, rows, columns), which may be coarser than what they apply to. A signature is a window and one weight for
+    each channel: the way that one kind of defect pushes the texture. `looks` has one row for each taught tile.
     """
 
     mean: dict[str, Array]
@@ -56,114 +60,148 @@ class Norm:
     signatures: dict[str, tuple[str, Array]] = field(default_factory=dict)
 
 
-def start(shapes: Shapes) -> tuple[GraphBuilder, Values]:
-    graph = GraphBuilder("cues", "Each output is a map, over the whole frame, of how unusual it is in one respect.")
-    return graph, {name: graph.input(name, shape, _DESCRIPTIONS[name.split("_")[0]]) for name, shape in shapes.items()}
+class CuesGraph(GraphBuilder):
+    """It takes the inputs in `shapes`. Without `masks` it leaves `weight` out of its widest step, to save time."""
 
+    def __init__(self, shapes: Shapes, *, masks: bool = True) -> None:
+        super().__init__("cues", "Each output is a map, over the whole tile, of how unusual it is in one respect.")
+        for name, shape in shapes.items():
+            self.input(name, shape, _DESCRIPTIONS[name.split("_")[0]], np.int64 if name == "tile" else np.float32)
+        self._masks, self._cells = masks, shapes["weight"][2:]
+        self._grids = {name: shape[2:] for name, shape in shapes.items()}
 
-def finish(graph: GraphBuilder, outputs: Values) -> bytes:
-    for name, value in outputs.items():
-        graph.output(value, name, [1, f"{name}_channels", f"{name}_rows", f"{name}_columns"], name.replace("_", " "))
-    return graph.to_bytes()
+    def finish(self, outputs: Values) -> bytes:
+        for name, value in outputs.items():
+            shape = (1, f"{name}_channels", f"{name}_rows", f"{name}_columns")
+            self.output(value, name, shape, name.replace("_", " "))
+        return self.to_bytes()
 
+    def texture(self) -> str:
+        """Gabor amplitudes at five wavelengths from 2.7 to 36 px, and the tones, on the grid of cells.
 
-def add_texture(graph: GraphBuilder, shapes: Shapes) -> str:
-    """Gabor amplitudes at five wavelengths from 2.7 to 36 px, and the tones, on the grid of cells.
-
-    That makes 32 channels. onnxruntime pools a multiple of 16 several times faster than any other number.
-    """
-    finest = np.concatenate([_gabor(6, 2.7, 1.1, 4), _gabor(6, 4.6, 1.6, 4)])
-    # The two fine levels are not mirrored at the edge: a mirror turns a twill into its opposite.
-    squares = _squares(graph, "level_0", finest, stride=2)
-    squares = graph.op("AveragePool", squares, kernel_shape=[2, 2], strides=[2, 2], pads=[1] * 4)
-    amplitudes = [_amplitudes(graph, squares, 8)]
-    amplitude = _amplitudes(graph, _squares(graph, "level_1", _gabor(8, 4.5, 1.9, 8), stride=2), 8)
-    amplitudes.append(graph.op("Pad", amplitude, [0, 0, 1, 1, 0, 0, 2, 2], mode="edge"))
-    for level, angles in (("level_2", 8), ("level_3", 4)):
-        mirrored = graph.op("Pad", level, [0, 0, 3, 3, 0, 0, 3, 3], mode="reflect")
-        amplitudes.append(_amplitudes(graph, _squares(graph, mirrored, _gabor(7, 4.5, 1.9, angles), stride=1), angles))
-    amplitudes[-1] = graph.op("Resize", amplitudes[-1], "", "", [1, 4, *shapes["weight"][2:]], mode="nearest")
-    return graph.op("Concat", *amplitudes, "tones", axis=1)
-
-
-def add_residual(graph: GraphBuilder, texture: str, norm: Norm) -> str:
-    return graph.op("Mul", graph.op("Sub", texture, norm.mean["texture"]), "weight")
-
-
-def add_windows(graph: GraphBuilder, residual: str, shapes: Shapes, norm: Norm) -> Values:
-    """The texture's mean departure from good frames in each window. Windows overlap by half or more."""
-    windows, places = {"texture_1x1": residual}, {"texture_1x1": np.array(shapes["weight"][2:])}
-    for name, (source, sides, steps) in WINDOWS.items():
-        # Padding centres each window on its step, so that the map covers the frame evenly.
-        places[name], before = -(-places[source] // steps), np.subtract(sides, steps) // 2
-        after = (places[name] - 1) * steps + sides - places[source] - before
-        pads = [*before.tolist(), *after.tolist()]
-        windows[name] = graph.op(
-            "AveragePool", windows[source], kernel_shape=sides, strides=steps, pads=pads, count_include_pad=1
+        That makes 32 channels. onnxruntime pools a multiple of 16 several times faster than any other number.
+        """
+        (rows, columns), halved = self._cells, self._grids["level_3"]
+        # The finest filters are read at two places in each cell, on its diagonal.
+        finest = np.concatenate([_gabor(6, 2.7, 1.1, 4), _gabor(6, 4.6, 1.6, 4)]) / np.sqrt(2)
+        moved = self.op("Slice", "level_0", [2, 2], self._grids["level_0"], [2, 3])
+        squares = self.op("Add", self._squares("level_0", finest, 4), self._squares(moved, finest, 4))
+        # The two fine levels are not mirrored at the edge: a mirror turns a twill into its opposite.
+        fine = self._pad(self._amplitudes(squares, 8, rows - 1, columns - 1), 0, 1, "edge")
+        squares = self._squares("level_1", _gabor(6, 4.5, 1.9, 8), 2)
+        middle = self._pad(self._amplitudes(squares, 8, rows - 2, columns - 2), 1, 1, "edge")
+        wide = self._squares(self._pad("level_2", 2, 3, "reflect"), _gabor(6, 4.5, 1.9, 8), 2)
+        widest = self._squares(self._pad("level_3", 3, 3, "reflect"), _gabor(7, 4.5, 1.9, 4), 1)
+        coarse = self.op("Concat", self._amplitudes(wide, 8, *halved), self._amplitudes(widest, 4, *halved), axis=1)
+        coarse = self.op(
+            "Resize", coarse, "", [1.0, 1, 2, 2], coordinate_transformation_mode="asymmetric", nearest_mode="floor"
         )
-    return {
-        name: graph.op("Mul", pooled, norm.scale[name]) if name in norm.scale else pooled
-        for name, pooled in windows.items()
-    }
+        if rows % 2 or columns % 2:
+            coarse = self.op("Slice", coarse, [0, 0], self._cells, [2, 3])
+        return self.op("Concat", fine, middle, coarse, "tones", axis=1)
 
+    def residual(self, texture: str, norm: Norm) -> str:
+        residual = self.op("Sub", texture, self._taught(norm.mean["texture"], self._cells))
+        residual = self.op("Mul", residual, "weight") if self._masks else residual
+        self._grids[residual] = self._cells
+        return residual
 
-def add_cues(graph: GraphBuilder, texture: str, shapes: Shapes, norm: Norm) -> Values:
-    cues = {}
-    residual = add_residual(graph, texture, norm)
-    windows = add_windows(graph, residual, shapes, norm)
-    for name in WINDOWS:
-        white = graph.op("Conv", windows[name], norm.whitening[name][..., None, None])
-        squares = graph.op("Mul", white, white)
-        cues[name] = graph.op("Sqrt", graph.op("Conv", squares, np.ones((1, len(norm.whitening[name]), 1, 1))))
-    # A rough frame earns an allowance: in full for signatures, and half for spots, which the windows see less well.
-    judged = _judged(graph)
-    for name, (window, direction) in norm.signatures.items():
-        along = graph.op("Conv", windows[window], (direction @ norm.whitening[window])[None, :, None, None])
-        along = graph.op("Sub", along, _mean(graph, along))
-        cues[name] = graph.op("Relu", graph.op("Div", along, _roughness(graph, along, judged, 0.1)))
-    for name in SPOTS:
-        spots = name
-        if name in norm.scale:
-            spots = graph.op("Mul", graph.op("Sub", spots, norm.mean[name]), norm.scale[name])
-        spots = graph.op("Div", spots, graph.op("Sqrt", _roughness(graph, spots, judged, 1e-3)))
-        cues[f"dark_{name}"] = graph.op("Relu", graph.op("Neg", spots))
-        cues[f"bright_{name}"] = graph.op("Relu", spots)
-    cues["whole_shade"] = graph.op("Exp", graph.op("Abs", graph.op("Sub", "shade", norm.mean["shade"])))
-    # Lots of one cloth differ as much as two cloths do, so the whole frame is compared with each taught frame.
-    look = graph.op("Conv", add_look(graph, residual, norm), norm.whitening["look"][..., None, None])
-    offsets = graph.op("Sub", look, (norm.whitening["look"] @ norm.looks.T)[None, :, None])
-    cues["whole_texture"] = graph.op("ReduceMin", graph.op("ReduceL2", offsets, axes=[1]), axes=[3])
-    return cues
+    def windows(self, cells: str, names: Iterable[str]) -> Values:
+        """The mean of `cells` in each named window. Windows overlap by half or more."""
+        pooled = {CELLS: cells}
 
+        def pool(name: str) -> str:
+            if name not in pooled:
+                smaller, sides, steps = WINDOWS[name]
+                source = pool(smaller)
+                # Padding centres each window on its step, so that the map covers the tile evenly.
+                places, before = -(-np.array(self._grids[source]) // steps), np.subtract(sides, steps) // 2
+                pads = [*before.tolist(), *((places - 1) * steps + sides - self._grids[source] - before).tolist()]
+                pooled[name] = self.op(
+                    "AveragePool", source, kernel_shape=sides, strides=steps, pads=pads, count_include_pad=1
+                )
+                self._grids[pooled[name]] = tuple(places.tolist())
+            return pooled[name]
 
-def add_look(graph: GraphBuilder, residual: str, norm: Norm) -> str:
-    """The log of each Gabor amplitude's mean over all that is judged."""
-    usual = norm.mean["texture"].mean(axis=(2, 3), keepdims=True)
-    means = graph.op("Add", graph.op("Div", _mean(graph, residual), _judged(graph)), usual)
-    return graph.op("Log", graph.op("Add", graph.op("Abs", graph.op("Slice", means, [0], [AMPLITUDES], [1])), 1e-3))
+        return {name: pool(name) for name in names}
 
+    def departures(self, residual: str, norm: Norm) -> Values:
+        """How far each window, signature and size of spot is from good frames; on a part, in deviations."""
+        maps = self.windows(residual, DISTANCES)
+        weights = np.array([weights for _, weights in norm.signatures.values()])
+        along = self.op("MatMul", weights, self.op("Reshape", residual, [CHANNELS, -1]))
+        for row, (name, (window, _)) in enumerate(norm.signatures.items()):
+            cells = self.op("Reshape", self.op("Slice", along, [row], [row + 1], [0]), [1, 1, *self._cells])
+            self._grids[cells] = self._cells
+            maps[name] = self.windows(cells, [window])[window]
+        maps |= {name: name for name in SPOTS}
+        for name, value in maps.items():
+            if name in norm.mean:
+                maps[name] = self.op("Sub", value, self._taught(norm.mean[name], self._grids[value]))
+            if name in norm.scale:
+                maps[name] = self.op("Mul", maps[name], self._taught(norm.scale[name], self._grids[value]))
+        return maps
 
-def _judged(graph: GraphBuilder) -> str:
-    return graph.op("Add", _mean(graph, "weight"), 1e-6)
+    def cues(self, texture: str, norm: Norm) -> Values:
+        residual = self.residual(texture, norm)
+        maps, cues = self.departures(residual, norm), {}
+        for name in DISTANCES:
+            white = self.op("Conv", maps[name], norm.whitening[name][..., None, None])
+            cues[name] = self.op("Sqrt", self.op("Conv", self.op("Mul", white, white), np.ones((1, CHANNELS, 1, 1))))
+        # A rough tile earns an allowance: in full for signatures, and half for spots, which the windows see less well.
+        for name in norm.signatures:
+            along = self.op("Sub", maps[name], self._mean(maps[name]))
+            cues[name] = self.op("Relu", self.op("Div", along, self._roughness(along, 0.1, norm)))
+        for name in SPOTS:
+            evened = self.op("Reciprocal", self.op("Sqrt", self._roughness(maps[name], 1e-3, norm)))
+            spots = self.op("Mul", maps[name], evened)
+            cues[f"dark_{name}"] = self.op("Relu", self.op("Neg", spots))
+            cues[f"bright_{name}"] = self.op("Relu", spots)
+        cues["whole_shade"] = self.op("Exp", self.op("Abs", self.op("Sub", "shade", norm.mean["shade"])))
+        # Lots of one cloth differ as much as two cloths do, so the whole tile is compared with each taught one.
+        look = self.op("Conv", self.look(residual, norm), norm.whitening["look"][..., None, None])
+        offsets = self.op("Sub", look, (norm.whitening["look"] @ norm.looks.T)[None, :, None])
+        cues["whole_texture"] = self.op("ReduceMin", self.op("ReduceL2", offsets, axes=[1]), axes=[3])
+        return cues
 
+    def look(self, residual: str, norm: Norm) -> str:
+        """The log of each Gabor amplitude's mean over all that is judged."""
+        usual = norm.mean["texture"].mean(axis=(0, 2, 3), keepdims=True)
+        patches = self.windows(residual, ["texture_3x3"])["texture_3x3"]
+        means = self.op("Add", self.op("Div", self._mean(patches), self._judged()), usual)
+        return self.op("Log", self.op("Add", self.op("Abs", self.op("Slice", means, [0], [AMPLITUDES], [1])), 1e-3))
 
-def _roughness(graph: GraphBuilder, value: str, judged: str, floor: float) -> str:
-    return graph.op("Add", graph.op("Div", _mean(graph, graph.op("Abs", value)), judged), floor)
+    def _taught(self, values: Array, grid: tuple[int, ...]) -> str | Array:
+        """A part's maps are stored at half precision, and only this tile's are ever widened."""
+        if values.shape[0] == 1 and values.shape[2:] == (1, 1):
+            return values
+        stored = self.constant(values.astype(np.float16))
+        own = self.op("Cast", self.op("Gather", stored, "tile") if len(values) > 1 else stored, to=1)
+        return own if values.shape[2:] == grid else self.op("Resize", own, "", "", [1, values.shape[1], *grid])
 
+    def _judged(self) -> str:
+        return self.op("Add", self._mean("weight"), 1e-6)
 
-def _mean(graph: GraphBuilder, value: str) -> str:
-    return graph.op("GlobalAveragePool", value)
+    def _roughness(self, value: str, floor: float, norm: Norm) -> str:
+        sizes = self.op("Abs", value)
+        sizes = self.op("Min", sizes, _ROUGHEST) if norm.scale else sizes
+        return self.op("Add", self.op("Div", self._mean(sizes), self._judged()), floor)
 
+    def _mean(self, value: str) -> str:
+        return self.op("GlobalAveragePool", value)
 
-def _squares(graph: GraphBuilder, level: str, kernels: Array, stride: int) -> str:
-    """The squared responses to the kernels' real parts, then to their imaginary parts."""
-    response = graph.op("Conv", level, np.concatenate([kernels.real, kernels.imag])[:, None], strides=[stride, stride])
-    return graph.op("Mul", response, response)
+    def _pad(self, value: str, before: int, after: int, mode: str) -> str:
+        return self.op("Pad", value, [0, 0, before, before, 0, 0, after, after], mode=mode)
 
+    def _squares(self, level: str, kernels: Array, stride: int) -> str:
+        """The squared responses to the kernels' real parts, then to their imaginary parts."""
+        response = self.op("Conv", level, np.concatenate([kernels.real, kernels.imag])[:, None], strides=[stride] * 2)
+        return self.op("Mul", response, response)
 
-def _amplitudes(graph: GraphBuilder, squares: str, count: int) -> str:
-    halves = (graph.op("Slice", squares, [first], [first + count], [1]) for first in (0, count))
-    return graph.op("Sqrt", graph.op("Add", *halves))
+    def _amplitudes(self, squares: str, *shape: int) -> str:
+        """A matrix product adds the two halves ten times faster than ReduceSum does."""
+        energies = self.op("MatMul", [[1.0, 1.0]], self.op("Reshape", squares, [2, -1]))
+        return self.op("Sqrt", self.op("Reshape", energies, [1, *shape]))
 
 
 def _gabor(side: int, wavelength: float, sigma: float, angles: int) -> Array:

@@ -16,8 +16,7 @@ from export.data.training_set import Example, TrainingSet
 from export.onnx.networks import Layer, NetworkBuilder
 from export.trainers.ffn_fit import best_start, descend, layers
 from export.trainers.frames import no_material, require_size, spread
-
-COST_MS_PER_MEGAPIXEL = 14.0
+from export.trainers.method import Method
 
 # The centre row, the centre column and both diagonals: 25 pixels.
 _DOWN, _ACROSS = np.abs(np.indices((WINDOW_PX, WINDOW_PX)) - WINDOW_PX // 2)
@@ -46,6 +45,9 @@ class Fitted:
 
 def train(training_set: TrainingSet) -> Model:
     return fit(training_set, *samples(training_set)).model()
+
+
+METHOD = Method(train, cost_ms_per_megapixel=14.0, joins=("web",), steady=False)
 
 
 def samples(training_set: TrainingSet, *, paint: bool = True) -> tuple[Array, Array]:

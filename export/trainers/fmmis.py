@@ -14,9 +14,9 @@ from edge.recipe.archive import Model
 from edge.vision.hyperboxes import Growth
 from export.data.training_set import Example, TrainingSet
 from export.trainers.frames import spread
+from export.trainers.method import Method
 from export.trainers.region_network import examples_of, frames_to_use, gather_bags, region_graph
 
-COST_MS_PER_MEGAPIXEL = 4.0
 GOOD_SEEDS = 16
 _CHANNELS = [(1 / 3, 1 / 3, 1 / 3), (0.0, 0.5, 0.5), (0.0, 0.0, 1.0), (0.0, 1.0, 0.0), (1.0, 0.0, 0.0)]
 _CHOICES = {
@@ -38,6 +38,9 @@ def train(training_set: TrainingSet) -> Model:
     settings = replace(settings, growth=_fit_growth(examples, settings))
     bags = gather_bags(training_set, lambda prepared: Seeded(prepared, settings).regions(settings.growth))
     return Model.of(settings, {GRAPH: region_graph(bags, FEATURES, STRENGTHS, width=1.0, penalty=1.0)})
+
+
+METHOD = Method(train, cost_ms_per_megapixel=4.0, joins=("boards",), usual_spread=(0.03, 6))
 
 
 def true_boxes(mask: Array) -> Array:

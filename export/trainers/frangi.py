@@ -14,8 +14,7 @@ from edge.recipe.archive import Model
 from edge.vision.ridges import measure_regions
 from export.data.training_set import TrainingSet
 from export.trainers.frangi_graphs import References, deviation_graph, difference_graph, neighbour_graph
-
-COST_MS_PER_MEGAPIXEL = 45.0
+from export.trainers.method import Method
 
 # On the third level this is close to the paper's scale, a sigma of 3 pixels.
 SETTINGS = FrangiSettings(sigma=0.7, beta=1.5, c=25, levels=3)
@@ -36,6 +35,11 @@ def train(training_set: TrainingSet) -> Model:
         graphs = _fit_level(list(zip(seen, prepared_frames, strict=True)), level)
         files.update(zip(graph_files(level), graphs, strict=True))
     return Model.of(SETTINGS, files)
+
+
+METHOD = Method(
+    train, cost_ms_per_megapixel=45.0, joins=("part",), needs_part=True, most_pixels=2e6, usual_spread=(0.4, 30)
+)
 
 
 def _fit_level(parts: Sequence[Part], level: int) -> tuple[bytes, bytes]:

@@ -10,8 +10,8 @@ from export.data.training_set import TrainingSet
 from export.onnx.networks import NetworkBuilder, dense_graph
 from export.trainers.frames import no_material, require_size, spread
 from export.trainers.gabor_bank import filter_graph
+from export.trainers.method import Method
 
-COST_MS_PER_MEGAPIXEL = 100.0
 LEAST_LIMIT = 1.05  # the paper's threshold: a patch no farther off than good ones lie apart is never a defect
 
 CODE = 160
@@ -26,6 +26,9 @@ ENCODER_MEANING = "The autoencoder's code for each patch's Gabor features."
 def train(training_set: TrainingSet) -> Model:
     features = patches(training_set)
     return assemble(features, fit_encoder(features))
+
+
+METHOD = Method(train, cost_ms_per_megapixel=100.0, joins=("web",), steady=False, least_limit=LEAST_LIMIT)
 
 
 def patches(training_set: TrainingSet) -> Array:

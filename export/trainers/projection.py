@@ -12,8 +12,7 @@ from edge.recipe.archive import Model
 from export.data.training_set import TrainingSet
 from export.onnx.builder import GraphBuilder
 from export.trainers.frames import no_material, require_size, spread
-
-COST_MS_PER_MEGAPIXEL = 0.3
+from export.trainers.method import Method
 
 MAX_FRAMES = 64
 NOISE_FLOOR = 1e-4  # of the mean level; keeps a flawless drawn frame from setting a limit of nothing
@@ -23,6 +22,9 @@ Predictor = tuple[Array, float]  # five weights, oldest step first, and the bias
 
 def train(training_set: TrainingSet) -> Model:
     return assemble(training_set, [_least_squares(*runs(training_set, axis)) for axis in range(len(DIRECTIONS))])
+
+
+METHOD = Method(train, cost_ms_per_megapixel=0.3, starts=("web", "boards"), backstop=True)
 
 
 def runs(training_set: TrainingSet, axis: int) -> tuple[Array, Array]:

@@ -15,9 +15,9 @@ from edge.vision.regions import FEATURES, STRENGTHS, find_regions
 from export.data.synthetic_defects import paint
 from export.data.training_set import Example, TrainingSet, without_defect
 from export.trainers.frames import spread
+from export.trainers.method import Method
 from export.trainers.region_network import Bag, frames_to_use, gather_bags, marked_share, region_graph
 
-COST_MS_PER_MEGAPIXEL = 7.0
 _CROPS_PER_SCENE = 4
 _SHADOW_RIVAL = 1.35
 _PLAIN_KINDS = ("spot", "stain", "scratch")
@@ -37,6 +37,9 @@ def train(training_set: TrainingSet) -> Model:
     if len(marks) >= _LEAST_MARKS:
         files[PLAIN_GRAPH] = network([*(bag for bag in bags if not bag[1]), *marks], doubt=_PLAIN_DOUBT)
     return Model({}, files)
+
+
+METHOD = Method(train, cost_ms_per_megapixel=7.0, joins=("web",))
 
 
 def _shadows_apart(bags: Sequence[Bag]) -> Iterator[Bag]:

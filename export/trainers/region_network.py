@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.errors import PickglassError
 from edge.images import Array, size_of
-from edge.inspection.anomaly_map import Spot, pixels_of
+from edge.inspection.detectors.evidence import Spot, pixels_of
 from edge.inspection.prepare import PreparedFrame
 from edge.vision.regions import Regions
 from export.data.synthetic_defects import paint_examples
@@ -61,7 +61,7 @@ def region_graph(
     """
     bags = [(bag[:8], faulty) for bag, faulty in bags if len(bag)]
     if not bags:
-        raise PickglassError("nothing stands out in these frames, not even a painted defect; choose another detector")
+        raise PickglassError("nothing stands out in these frames, not even a painted defect", "choose another detector")
     features = np.vstack([bag for bag, _ in bags])
     centres = [spread([bag[0] for bag, faulty in bags if faulty == side], MAX_UNITS // 2) for side in (False, True)]
     layer = RbfLayer.around(np.array(centres[0] + centres[1]), features, width)

@@ -10,7 +10,9 @@ import msgspec
 import numpy as np
 
 from edge.images import Array, size_of
+from edge.inspection.prepare import PreparedFrame
 from edge.inspection.registration import TEMPLATE, RegistrationSettings, contrast_of, pull_back
+from edge.inspection.surround import judge_surround
 from edge.recipe.archive import Model
 from edge.vision.pose import ANY_ANGLE, Locator, Pose, details, radius_of, search_angles, shrink, slopes
 from export.trainers.layout import agreements, shows_one_object
@@ -86,6 +88,13 @@ def fit_registration(images: Sequence[Array], *, force: bool = False) -> Model |
     if not is_part and (np.quantile(fit.matches, 0.25) < 0.5 or not settings.contrast):
         settings = msgspec.structs.replace(settings, reach=0, cost_ms=0)
     return Model.of(settings, {TEMPLATE: cv2.imencode(".png", fit.template)[1].tobytes()})
+
+
+def with_surround(model: Model, good: Sequence[PreparedFrame]) -> Model:
+    """Allows for what good frames show outside the taught view, such as a rail beside the belt."""
+    settings = model.read(RegistrationSettings)
+    seen = max(judge_surround(prepared).peak for prepared in good)
+    return Model.of(msgspec.structs.replace(settings, surround=max(settings.surround, 1.5 * seen)), model.files)
 
 
 def _greys(images: Sequence[Array], halvings: int, most: int) -> list[Array]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.inspection.anomaly_map import Spot
+from edge.inspection.detectors.evidence import Spot
 from edge.inspection.inspector import Inspector
 from edge.inspection.prepare import PreparedFrame
 from edge.vision.defect_features import FEATURES, PAPER_FEATURES, describe
@@ -84,7 +84,7 @@ def rows(data):
     for side in (48, 64, 100):
         passed = [inspector.inspect(crop).passed for crop in clean_crops(test, side)]
         yield Row("rbf", f"mask-free {side} px crops that pass", "no figure", f"{np.mean(passed):.1%} of {len(passed)}")
-    ((limit, detector),) = inspector.detectors
+    ((limit, detector),) = inspector.scanner.detectors
     rests = [PreparedFrame(frame, ~cv2.dilate(mask, CLEARANCE), np.eye(2, 3)) for frame, _, mask in test]
     passed = np.mean([detector.detect(prepared).peak <= limit.limit for prepared in rests])
     note = "the set marks each frame's most striking flaws, so mask-free strip is not always clean"

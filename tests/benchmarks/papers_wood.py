@@ -35,12 +35,19 @@ def rows(data):
     pairs = [(v.defects[0], mask) for v, (_, kind, mask) in zip(verdicts, test, strict=True) if kind and v.defects]
     yield Row("fmmis", "of those, located", "no figure", f"{np.mean([is_located(*pair) for pair in pairs]):.0%}")
 
-    ((limit, detector),) = inspector.detectors
+    ((limit, detector),) = inspector.scanner.detectors
     prepared_frames = [inspector.prepare(frame) for frame, _, _ in test]
     looks = [(detector.detect(prepared), mask) for prepared, (_, _, mask) in zip(prepared_frames, test, strict=True)]
     grain = [spot.raw for evidence, mask in looks if mask is None for spot in evidence.candidates]
     for label, level in (("the taught limit", limit.limit), ("6% of grain boxes", np.quantile(grain, 0.94))):
-        fits = np.array([fit for look, mask in looks if mask is not None for fit in matches(look.spots(level), mask)])
+        fits = np.array(
+            [
+                fit
+                for look, mask in looks
+                if mask is not None
+                for fit in matches([spot for spot in look.candidates if spot.raw >= level], mask)
+            ]
+        )
         found = fits[:, 0] > 0
         yield Row("fmmis", f"defects found, at {label}", "95%", f"{found.mean():.1%} of {len(found)}")
     overlap, area_rate = fits[found].mean(axis=0)

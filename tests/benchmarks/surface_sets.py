@@ -7,7 +7,7 @@ from edge.images import read_frame
 from edge.inspection.detectors import load_detector
 from export.data.dataset import read_dataset
 from export.data.training_set import TrainingSet
-from export.trainers import trainer
+from export.trainers import method_named
 from tests.benchmarks.common import Row, race
 
 
@@ -25,7 +25,7 @@ def is_located(defect, mask):
 
 
 def speed_row(name, detector, prepared_frames, published):
-    gabor = load_detector("gabor", trainer("gabor").train(TrainingSet(prepared_frames)))
+    gabor = load_detector("gabor", method_named("gabor").train(TrainingSet(prepared_frames)))
     times = race(
         {
             key: lambda d=d: [d.detect(s).peak for s in prepared_frames]

@@ -147,7 +147,7 @@ def test_an_rbf_network_names_defects(folder, tmp_path, form):
         (lambda: api.autoencoder([(noise(90, 180), noise(180))]), r"needs \(180, 180\)"),
         (lambda: api.autoencoder(MLPRegressor()), "is not fitted"),
         (lambda: api.rbf(noise(4, 4)), "cannot read the RBF network"),
-        (lambda: api.write_recipe("frames", "own.recipe", LinearRegression()), "models from predictor"),
+        (lambda: api.write_recipe("frames", "own.recipe", LinearRegression()), "make them with predictor"),
         (lambda: api.write_recipe("frames", "own.recipe", *[api.ffn([(noise(25), 0)])] * 2), "two models of one kind"),
     ],
 )

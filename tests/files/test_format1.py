@@ -25,5 +25,5 @@ def test_a_stored_recipe_judges_as_it_did(name):
         verdict, prepared = inspector.inspect(frame), inspector.prepare(frame)
         assert verdict.passed == (state == "good")
         assert (verdict.defects[0].kind if verdict.defects else None) == expected["kind"]
-        peaks = {limit.detector: detector.detect(prepared).peak for limit, detector in inspector.detectors}
+        peaks = {limit.detector: detector.detect(prepared).peak for limit, detector in inspector.scanner.detectors}
         assert peaks == pytest.approx(expected["peaks"], rel=0.05)

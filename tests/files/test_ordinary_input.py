@@ -50,7 +50,6 @@ AS_COLOUR = [
     *[(suffix, turned(6, 1, lossless=True)) for suffix in (".png", ".tif", ".webp")],
 ]
 BITS_16 = [(suffix, save) for suffix in (".png", ".tif") for save in (deep(257), deep(256, 3))]
-BITS_12 = [(suffix, save) for suffix in (".png", ".tif") for save in (deep(16), deep(16, 3))]
 JPEG = [
     (".JPG", in_mode("L", quality=97)),
     (".jpeg", in_mode("RGB", quality=97, progressive=True)),
@@ -108,15 +107,46 @@ def short_sweep(monkeypatch):
 
 def test_lossless_forms_give_the_very_same_verdicts(call, quick, frames, tmp_path):
     clean = verdicts(call, quick, frames)
-    for index, form in enumerate([*PLAIN, *AS_COLOUR, *BITS_16, *BITS_12]):
+    for index, form in enumerate([*PLAIN, *AS_COLOUR, *BITS_16]):
         assert verdicts(call, quick, saved(frames, tmp_path / str(index), [form])) == clean, (index, form[0])
 
 
-@pytest.mark.parametrize("forms", [PLAIN, AS_COLOUR, BITS_16, BITS_12])
+@pytest.mark.parametrize("forms", [PLAIN, AS_COLOUR])
 def test_mixed_lossless_forms_teach_and_evaluate_alike(call, quick, frames, tmp_path, forms):
     folder = saved(frames, tmp_path / "saved", forms)
     assert taught(call, folder) == quick.read_bytes()
     assert figures(call, quick, folder) == figures(call, quick, frames)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+def test_deep_files_lose_nothing_and_their_depth_is_the_recipes(call, quick, frames, tmp_path, bits):
+    factor = 2 ** (bits - 8)
+
+    def hot(path, frame):
+        pixels = frame.astype(np.uint16) * factor
+        pixels[0, 0] = min(2**bits, 65535)
+        write_image(path, pixels)
+
+    folder = saved(frames, tmp_path / "saved", [(".png", deep(factor)), (".tif", deep(factor, 3))])
+    taught(call, folder)
+    recipe, clean = tmp_path / "taught.recipe", verdicts(call, quick, frames)
+    assert verdicts(call, recipe, folder) == verdicts(call, recipe, frames) == clean
+    assert figures(call, recipe, folder) == figures(call, quick, frames)
+    with_hot_pixel = verdicts(call, recipe, saved(frames, tmp_path / "hot", [(".png", hot)]))
+    assert [line["verdict"] for line in with_hot_pixel] == [line["verdict"] for line in clean]
+    dim = saved(
+        frames, tmp_path / "dim", [(".png", lambda path, frame: write_image(path, np.uint16(frame) * factor // 16))]
+    )
+    assert {line["verdict"] for line in verdicts(call, recipe, dim)} == {"reject"}
+
+
+def test_an_8_bit_recipe_takes_12_bit_files_only_when_told_to(call, quick, frames, tmp_path):
+    """Such a file cannot be told from a 16-bit one that was taken with a sixteenth of the light."""
+    folder = saved(frames, tmp_path / "saved", [(".png", deep(16))])
+    result = call("inspect", quick, folder / "good")
+    assert result.status == 2 and "--bits" in result.errors and "pass" not in result.output.split()
+    assert call("teach", frames, "-o", tmp_path / "told.recipe", *QUICK, "--bits", "12").status == 0
+    assert verdicts(call, tmp_path / "told.recipe", folder) == verdicts(call, quick, frames)
 
 
 @pytest.mark.parametrize("forms", [JPEG, [near_size(164, 123), near_size(156, 117), near_size(160, 120)]])

@@ -69,7 +69,7 @@ def test_damaged_files(refusal, members):
     assert "is missing" in refusal(zipped({"other.txt": b""}))
     assert "checksum is wrong" in refusal(zipped(edited(members, ["sensitivity"], 0.01)))
     assert "checksum is wrong" in refusal(zipped(members | {"extra.onnx": b""}))
-    assert "newer than 1; upgrade" in refusal(zipped(edited(edited(members, ["format"], 2), ["novel"], 1)))
+    assert "newer than 2; upgrade" in refusal(zipped(edited(edited(members, ["format"], 3), ["novel"], 1)))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_damaged_files(refusal, members):
         (["view", "region", "x"], 1, "outside the frame"),
         (["view", "size"], [60000, 60000], "megapixels"),
         (["view", "working_size"], [60000, 60000], "larger than the region"),
-        (["view", "working_size"], [80, 60], "will not run"),
+        (["view", "tile_size"], [80, 60], "tiles do not suit"),
         (["models", "cues"], {}, "will not load"),
         (["models", "cues", "cues"], [{"name": "a", "typical": 1, "gain": 1, "floor": 1}] * 2, "will not run"),
     ],

@@ -32,7 +32,7 @@ REFUSED = {
     "unusable: black": numbered([0 * WHITE] * 4),
     "are blank": numbered(WHITE // 2 + level for level in range(4)),
     "copies of one picture": numbered(GOOD[:1] * 4),
-    "0.png uses only 12 of its 16 bits": numbered(np.uint16(GOOD[0]) << bits for bits in (4, 8, 8)),
+    "0.png is unusable: black": numbered(np.uint16(GOOD[0]) << bits for bits in (4, 8)),
     "no value above 255": numbered(map(np.uint16, GOOD)),
     "both images and folders": numbered(GOOD) | numbered(GOOD, "more/{}.png"),
     "such as photos/, counts as a kind of defect": numbered(GOOD, "photos/{}.png"),

@@ -5,13 +5,15 @@ to one kind of defect, or a dark or bright spot of one size. The worst cue count
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from edge.images import Array, size_of
-from edge.inspection.anomaly_map import MAX_SPOTS, HeatMap, Spot
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import HeatMap
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
@@ -20,7 +22,9 @@ from edge.recipe.manifest import Positive, Record
 CELL = 4
 LEVELS = 4
 GRAPH = "cues.onnx"
+UNMASKED_GRAPH = "unmasked.onnx"  # where present, it gives the same maps sooner for a tile that is all judged
 _WORST_SHARE = 0.6
+_DISTANT_SUPPORT = 0.2  # the most surprise that a cue lends to places where it reads less: that of a poor good frame
 _BLACK = 0.2  # added before the logarithm, as a share of the mean grey level, so that noise in shadows stays small
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _LEVELS_8_BIT = np.arange(256, dtype=np.float32)
@@ -39,7 +43,7 @@ class CuesSettings(Record, frozen=True):
     cues: tuple[Cue, ...]
 
 
-class CuesDetector:
+class CuesDetector(Detector):
     border_px = CELL
 
     def __init__(self, model: Model) -> None:
@@ -47,89 +51,51 @@ class CuesDetector:
         rows = np.array([(cue.typical, cue.gain, cue.floor) for cue in cues], np.float32)
         self._typical, self._gain, self._floor = rows.T
         self._graph = Graph(model.files[GRAPH])
+        self._unmasked = Graph(model.files[UNMASKED_GRAPH]) if UNMASKED_GRAPH in model.files else self._graph
 
     def detect(self, prepared: PreparedFrame) -> "Readings":
-        maps = [heat[0, 0] for heat in self._graph(*planes(prepared).values())]
+        graph = self._unmasked if prepared.valid is None else self._graph
+        maps = [heat[0, 0] for heat in graph.named(planes(prepared))]
         peaks = np.maximum([heat.max() for heat in maps], self._floor)
         surprises = self._gain * np.log(peaks / self._typical)
-        support = math.exp((1 - _WORST_SHARE) * surprises.mean())
-        raws = np.exp(_WORST_SHARE * surprises) * support
-        return Readings(maps, peaks, raws, _WORST_SHARE * self._gain, support, size_of(prepared.grey))
+        return Readings(maps, self._typical, self._gain, self._floor, surprises, prepared.size)
 
 
 @dataclass(frozen=True)
 class Readings:
-    """One map per cue, whose peak has the raw value in `raws`; lower readings fall off by the cue's power.
-
-    `support` is the factor that all cues together put on every raw value. Most frames pass, so the maps are searched
-    only when someone asks where.
-    """
+    """One map per cue, and the surprise of each map's highest reading."""
 
     maps: list[Array]
-    peaks: Array
-    raws: Array
-    powers: Array
-    support: float
+    typical: Array
+    gain: Array
+    floor: Array
+    surprises: Array
     size: tuple[int, int]
 
-    @property
+    @cached_property
     def peak(self) -> float:
-        return float(self.raws.max())
+        return math.exp(_WORST_SHARE * self.surprises.max() + (1 - _WORST_SHARE) * self.surprises.mean())
 
-    def spots(self, level: float) -> list[Spot]:
-        """Many cues see each defect. The one that sees it most clearly gives its box, and the worst its value."""
-        # The support that a plain defect gives to the whole frame must not turn sound places into defects too.
-        level = min(level * max(self.support, 1), self.peak)
-        maps = [self._placed(heat) for heat in self.maps]
-        # A plain speck lights up the long windows too, so finer maps count for more.
-        fineness = np.maximum([math.prod(heat_map.step) for heat_map in maps], CELL**2) ** -0.25
-        clarity = (np.log(self.raws / level) + 0.1) * fineness
-        least = self.peaks * (level / self.raws) ** (1 / self.powers) * np.float32(0.9999)  # or rounding loses a peak
-        kept: list[Spot] = []
-        for cue in np.argsort(-clarity).tolist():
-            if self.raws[cue] < level:
-                continue
-            heat_map, step = maps[cue], maps[cue].step
-            extent = heat_map.extent(least[cue], self.peaks[cue])
-            is_known = _source(extent, step, kept) is not None  # true of most cues, and saves labelling their maps
-            for spot in [extent] if is_known else sorted(heat_map.spots(least[cue]), key=lambda spot: -spot.raw):
-                raw, source = max(float(self._raw(cue, spot.raw)), level), _source(spot, step, kept)
-                if source is None:
-                    kept.append(replace(spot, raw=raw))
-                elif raw > kept[source].raw:
-                    kept[source] = replace(kept[source], raw=raw)
-        return kept
-
-    def picture(self, size: tuple[int, int]) -> Array:
-        pictures = [self._placed(self._raw(cue, heat)).picture(size) for cue, heat in enumerate(self.maps)]
-        return np.asarray(np.max(pictures, axis=0))
-
-    def _raw(self, cue: int, reading: Array | float) -> Array:
-        return np.asarray((reading / self.peaks[cue]) ** self.powers[cue] * self.raws[cue])
-
-    def _placed(self, heat: Array) -> HeatMap:
-        width, height = (side // CELL * CELL for side in self.size)
-        return HeatMap(heat, (0, 0, width, height))
-
-
-def _source(spot: Spot, step: tuple[float, float], known: list[Spot]) -> int | None:
-    """The known spot that this one only echoes: it reaches no further from it than a window of three steps does."""
-    reach_x, reach_y = (3 * max(side, 2 * CELL) for side in step)
-    for index, other in enumerate(known[:MAX_SPOTS]):
-        if (
-            other.x - reach_x <= spot.x <= other.x + other.width + reach_x - spot.width
-            and other.y - reach_y <= spot.y <= other.y + other.height + reach_y - spot.height
-        ):
-            return index
-    return None
+    def cells(self, shape: tuple[int, int]) -> Array:
+        """The same mix as in `peak`, place by place, so that a plain defect lends no support to distant places."""
+        area = (0, 0, self.size[0] // CELL * CELL, self.size[1] // CELL * CELL)
+        worst, support = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.float32)
+        rows = zip(self.maps, self.typical, self.gain, self.floor, self.surprises, strict=True)
+        for heat, typical, gain, floor, highest in rows:
+            surprise = HeatMap(gain * cv2.log(np.maximum(heat, floor) / typical), area).cells(shape)
+            np.maximum(worst, surprise, out=worst)
+            support += np.maximum(surprise, min(highest, _DISTANT_SUPPORT))
+        cells: Array = cv2.exp(_WORST_SHARE * worst + (1 - _WORST_SHARE) / len(self.maps) * support)
+        # Cues may peak a few cells apart on one defect. The highest places get the support that they so lose.
+        highest = float(cells.max())
+        return cells * (1 + (self.peak / highest - 1) * np.square(np.square(cells / highest)))
 
 
 def planes(prepared: PreparedFrame) -> dict[str, Array]:
     """The graph's inputs, each of shape (1, channels, rows, columns). Only `shade` depends on the level of light."""
     columns, rows = (side // CELL for side in size_of(prepared.grey))
     whole_cells = np.s_[: rows * CELL, : columns * CELL]
-    shade = max(cv2.mean(prepared.grey, prepared.valid)[0], 1.0)
-    logarithm = np.log(_LEVELS_8_BIT / shade + _BLACK)
+    logarithm = np.log(_LEVELS_8_BIT / prepared.shade + _BLACK)
     pyramid = [cv2.LUT(prepared.grey[whole_cells], logarithm)]
     if prepared.valid is None:
         weight: Array = np.ones((rows, columns), np.float32)
@@ -150,7 +116,8 @@ def planes(prepared: PreparedFrame) -> dict[str, Array]:
         **{f"spots_{level}": plane[None, None] for level, plane in spots.items()},
         "tones": tones,
         "weight": weight[None, None],
-        "shade": np.full((1, 1, 1, 1), math.log(shade), np.float32),
+        "shade": np.full((1, 1, 1, 1), math.log(prepared.shade), np.float32),
+        "tile": np.array([prepared.tile], np.int64),
     }
 
 

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from edge.images import Array, size_of
-from edge.inspection.anomaly_map import HeatMap
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import HeatMap
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
@@ -17,9 +18,7 @@ SEGMENTED_BONUS = (0.25,)
 BAND_PIXELS = 40_000  # the hidden layer of a whole frame would take 100 bytes a pixel
 
 
-class FfnDetector:
-    border_px = 0
-
+class FfnDetector(Detector):
     def __init__(self, model: Model) -> None:
         self._network = Graph(model.files["network.onnx"])
 

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from edge.images import Array, size_of, to_colour
-from edge.inspection.anomaly_map import Spots
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import Spots
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
@@ -47,9 +48,7 @@ class FmmisSettings(Record, frozen=True):
     growth: Growth = Growth()
 
 
-class FmmisDetector:
-    border_px = 0
-
+class FmmisDetector(Detector):
     def __init__(self, model: Model) -> None:
         self._settings = model.read(FmmisSettings)
         self._network = Graph(model.files[GRAPH])

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from edge.images import Array, size_of
-from edge.inspection.anomaly_map import Spot, Spots
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import Spot, Spots
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
@@ -41,8 +42,9 @@ def compare(graph: Graph, response: Array, prepared: PreparedFrame) -> Array:
     return result if prepared.valid is None else result * (cv2.resize(prepared.valid, size_of(result)) > 127)
 
 
-class FrangiDetector:
+class FrangiDetector(Detector):
     border_px = 1
+    takes_tiles = False  # its references cover the whole part
 
     def __init__(self, model: Model) -> None:
         self._settings = model.read(FrangiSettings)

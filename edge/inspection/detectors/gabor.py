@@ -1,12 +1,11 @@
 """Gabor texture against a memory of good patches (Zhou et al. 2022): finds changes of weave and grain."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
 from edge.images import Array
-from edge.inspection.anomaly_map import HeatMap, Spot
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import HeatMap
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
@@ -17,7 +16,7 @@ PATCH_PX = CELL_PX * PATCH_CELLS
 BATCH = 128  # patches whose distances to the whole memory fit in the processor's cache
 
 
-class GaborDetector:
+class GaborDetector(Detector):
     border_px = CELL_PX // 2
 
     def __init__(self, model: Model) -> None:
@@ -34,30 +33,11 @@ class GaborDetector:
         heat = np.pad(heat, 1, mode="edge")
         height, width = CELL_PX * heat.shape[0], CELL_PX * heat.shape[1]
         rows, columns = _whole_cells(prepared)
-        return PatchMap(heat, (columns.start + CELL_PX / 2, rows.start + CELL_PX / 2, width, height))
+        return HeatMap(heat, (columns.start + CELL_PX / 2, rows.start + CELL_PX / 2, width, height))
 
     def ratios(self, features: Array) -> Array:
         batches = (features[start : start + BATCH] for start in range(0, len(features), BATCH))
         return np.concatenate([self._memory(*self._encoder(batch))[0] for batch in batches])
-
-
-class PatchMap(HeatMap):
-    """A defect heats every patch that touches it, so its box is drawn back in, except at the edge of the frame."""
-
-    def spots(self, level: float) -> list[Spot]:
-        left, top, width, height = self.area
-        tight = []
-        for spot in super().spots(level):
-            x, wide = _drawn_in(spot.x, spot.width, left, left + width)
-            y, high = _drawn_in(spot.y, spot.height, top, top + height)
-            tight.append(replace(spot, x=x, y=y, width=wide, height=high))
-        return tight
-
-
-def _drawn_in(start: float, length: float, first: float, last: float) -> tuple[float, float]:
-    margin = min((length - 3 * CELL_PX) / 2, PATCH_PX / 2)
-    before, after = (margin if gap > 0 else 0 for gap in (start - first, last - start - length))
-    return start + before, length - before - after
 
 
 def describe(prepared: PreparedFrame, filters: Graph) -> tuple[Array, Array]:

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from edge.images import Array, size_of
-from edge.inspection.anomaly_map import HeatMap, Spot
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import HeatMap
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
@@ -27,7 +28,7 @@ _BLOCKS = np.vstack(
 _FULL_TRUST = np.ones((STRIPS + 1, 1), np.float32)
 
 
-class ProjectionDetector:
+class ProjectionDetector(Detector):
     border_px = TAPS
 
     def __init__(self, model: Model) -> None:
@@ -82,12 +83,9 @@ class Errors:
     def peak(self) -> float:
         return float(np.maximum(self.columns.max(), self.rows.max()))
 
-    def spots(self, level: float) -> list[Spot]:
-        return [spot for heat_map in self._maps() for spot in heat_map.spots(level)]
-
-    def picture(self, size: tuple[int, int]) -> Array:
-        picture: Array = np.maximum(*(heat_map.picture(size) for heat_map in self._maps()))
-        return picture
+    def cells(self, shape: tuple[int, int]) -> Array:
+        cells: Array = np.maximum(*(heat_map.cells(shape) for heat_map in self._maps()))
+        return cells
 
     def _maps(self) -> tuple[HeatMap, HeatMap]:
         (width, height), first = self.size, TAPS + POOLED // 2

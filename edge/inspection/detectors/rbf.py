@@ -1,6 +1,7 @@
 """Optimal thresholds find regions, and a Gaussian RBF network weighs each one (Aborisade 2009)."""
 
-from edge.inspection.anomaly_map import Spots
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import Spots
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
@@ -10,9 +11,7 @@ GRAPH = "network.onnx"
 PLAIN_GRAPH = "plain.onnx"  # where present, it finds plain marks of kinds that were not taught
 
 
-class RbfDetector:
-    border_px = 0
-
+class RbfDetector(Detector):
     def __init__(self, model: Model) -> None:
         self._networks = [Graph(model.files[GRAPH])]
         if PLAIN_GRAPH in model.files:

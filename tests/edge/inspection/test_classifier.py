@@ -6,8 +6,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from edge.errors import PickglassError
-from edge.inspection.anomaly_map import Spot
 from edge.inspection.classifier import NETWORK, DefectClassifier
+from edge.inspection.detectors.evidence import Spot
 from edge.inspection.graph import Graph
 from edge.inspection.inspector import Inspector
 from edge.inspection.prepare import PreparedFrame

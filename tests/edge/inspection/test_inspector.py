@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.inspection.anomaly_map import MAX_SPOTS, HeatMap, Spot, Spots
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import Spot, Spots
 from edge.inspection.inspector import Inspector
+from edge.inspection.regions import MAX_REGIONS
 from edge.inspection.verdict import UNJUDGED_SCORE, Reason
 from edge.recipe.manifest import Limit
 from export.teaching.teach import Options, teach
@@ -23,15 +25,16 @@ def recipe(tmp_path_factory):
 
 
 @dataclass
-class Scripted:
-    """A detector whose limit is 2."""
+class Scripted(Detector):
+    """A detector whose limit is 2. Its spots lie apart, and masked ones are gone."""
 
     raws: list
     takes_s: float = 0
 
     def detect(self, prepared):
         time.sleep(self.takes_s)
-        return Spots([Spot(10, 20, 5, 5, raw) for raw in self.raws])
+        spots = [Spot(8 + 20 * (n % 7), 8 + 20 * (n // 7), 4, 4, raw) for n, raw in enumerate(self.raws)]
+        return Spots([spot for spot in spots if prepared.valid is None or prepared.valid[spot.y, spot.x]])
 
 
 class AllSlubs:
@@ -41,7 +44,7 @@ class AllSlubs:
 
 def scripted(recipe, *detectors, accept=()):
     inspector = Inspector(recipe.revised("for a test", accept=accept))
-    inspector.detectors = [(Limit("scripted", 1, 2), detector) for detector in detectors]
+    inspector.scanner.detectors = [(Limit(f"scripted {n}", 1, 2), each) for n, each in enumerate(detectors)]
     inspector._classifier = AllSlubs()
     return inspector
 
@@ -71,10 +74,15 @@ def test_a_detector_that_gives_nan_rejects(recipe):
     assert scripted(recipe, Scripted([1]), Scripted([1, math.nan])).inspect(FRAME).reason is Reason.NOT_A_NUMBER
 
 
-@pytest.mark.parametrize(("first", "reason"), [(1, Reason.LATE), (3, Reason.DEFECT)])
-def test_past_the_deadline_the_first_detector_may_reject_but_never_pass(recipe, first, reason):
-    inspector = scripted(recipe, Scripted([first], takes_s=0.4), Scripted([1]))
-    assert inspector.inspect(FRAME, deadline=time.monotonic() + 0.3).reason is reason
+def test_past_the_deadline_no_detector_passes_a_frame_for_those_that_were_skipped(recipe):
+    inspector = scripted(recipe, Scripted([1], takes_s=0.4), Scripted([1]))
+    assert inspector.inspect(FRAME, deadline=time.monotonic() + 0.3).reason is Reason.LATE
+
+
+def test_with_no_time_to_look_again_all_that_is_over_the_limit_gets_a_box(recipe):
+    inspector = scripted(recipe, Scripted([50, 2.2], takes_s=0.4))
+    verdict = inspector.inspect(FRAME, deadline=time.monotonic() + 0.3)
+    assert [defect.score for defect in verdict.defects] == pytest.approx([25, 1.1])
 
 
 def test_the_score_is_proportional_to_the_sensitivity(recipe):
@@ -88,10 +96,4 @@ def test_accepted_defects_pass_unless_there_are_too_many_to_grade(recipe):
     verdict = scripted(recipe, Scripted([5, 3]), accept=("slub",)).inspect(FRAME)
     assert verdict.passed
     assert [(defect.kind, defect.accepted) for defect in verdict.defects] == [("slub", True)] * 2
-    assert not scripted(recipe, Scripted([3] * (MAX_SPOTS + 1)), accept=("slub",)).inspect(FRAME).passed
-
-
-def test_a_heat_map_boxes_the_upper_half_of_each_hill():
-    heat = np.zeros((8, 10), np.float32)
-    heat[2, 1:5], heat[6, 8] = (2, 9, 8, 2), 3
-    assert HeatMap(heat, (0, 0, 40, 32)).spots(1) == [Spot(8, 8, 8, 4, 9), Spot(32, 24, 4, 4, 3)]
+    assert not scripted(recipe, Scripted([3] * (MAX_REGIONS + 1)), accept=("slub",)).inspect(FRAME).passed

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.inspection.anomaly_map import Spot
+from edge.inspection.detectors.evidence import Spot
 from edge.inspection.prepare import PreparedFrame
 from edge.vision.defect_features import FEATURES, describe
 from edge.vision.segmentation import background, geometry, optimal_threshold

@@ -9,7 +9,6 @@ from edge.images import write_image
 from edge.inspection.inspector import Inspector
 from edge.inspection.verdict import Reason
 from edge.recipe.manifest import Box
-from export.teaching.costs import allowance_ms, board_ms, working_size
 from export.teaching.teach import Options, teach, teach_again
 from tests.parts import draw, photograph, random_placing
 from tests.surfaces import board, damaged_board
@@ -120,13 +119,3 @@ def test_region_and_ignore_mask_decide_what_is_judged(cloth):
 def test_a_kind_that_was_not_taught_cannot_be_accepted(cloth):
     with pytest.raises(PickglassError, match="cannot accept 'slub'"):
         teach(cloth, Options(accept=("slub",)))
-
-
-def test_the_working_size_fits_the_budget():
-    base = ("projection", "cues")
-    assert working_size(640, 480, base, Options()) == (640, 480)
-    for options in Options(), Options(board="pi4"), Options(budget_ms=30):
-        width, height = working_size(1456, 1088, base, options)
-        assert board_ms(base, width * height, options.board) == pytest.approx(allowance_ms(options), rel=0.02)
-    with pytest.raises(PickglassError, match="give --budget-ms"):
-        working_size(640, 480, base, Options(budget_ms=1))

@@ -9,7 +9,9 @@ from edge.inspection.detectors.cues import GRAPH, CuesDetector, planes
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from export.data.training_set import Example, TrainingSet
-from export.trainers import cues, cues_graph
+from export.trainers import cues
+from export.trainers.cues_graph import CuesGraph
+from tests.hills import spots_over
 from tests.weaving import flawed_frames, good_frames
 
 SIZE = (256, 192)
@@ -42,32 +44,38 @@ def test_the_graph_is_standard_onnx_with_one_output_per_cue(model):
     assert [port.name for port in graph.graph.output] == [cue["name"] for cue in model.settings["cues"]]
 
 
+def test_the_graph_for_unmasked_tiles_reads_the_same(model, prepared_frames):
+    inputs = planes(prepared_frames[20])
+    for one, other in zip(*(Graph(content).named(inputs) for content in model.files.values()), strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-5)
+
+
 def test_the_amplitudes_are_those_of_a_plain_gabor_filter(prepared_frames):
     inputs = planes(prepared_frames[0])
     shapes = {name: plane.shape for name, plane in inputs.items()}
-    graph, _ = cues_graph.start(shapes)
-    texture = Graph(cues_graph.finish(graph, {"texture": cues_graph.add_texture(graph, shapes)}))(*inputs.values())[0]
+    graph = CuesGraph(shapes)
+    texture = Graph(graph.finish({"texture": graph.texture()})).named(inputs)[0]
     envelope = cv2.getGaussianKernel(7, 1.9) @ cv2.getGaussianKernel(7, 1.9).T
     wave = np.tile(np.exp(2j * np.pi * np.arange(-3, 4) / 4.5), (7, 1))
     kernel = envelope * (wave - np.sum(envelope * wave))
-    real, imaginary = (cv2.filter2D(inputs["level_2"][0, 0], -1, part) for part in (kernel.real, kernel.imag))
-    np.testing.assert_allclose(texture[0, 16], np.hypot(real, imaginary), atol=1e-5)
+    real, imaginary = (cv2.filter2D(inputs["level_3"][0, 0], -1, part) for part in (kernel.real, kernel.imag))
+    np.testing.assert_allclose(texture[0, 24, ::2, ::2], np.hypot(real, imaginary), atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["hole", "stain", "mispick"])
-def test_a_flaw_is_boxed_and_sound_cloth_is_not(detect, worst_good, kind):
+def test_a_flaw_is_boxed_and_sound_cloth_is_not(model, worst_good, kind):
     for frame, mask in flawed_frames(kind, 3, SIZE):
-        spots = detect(PreparedFrame.whole(frame)).spots(1.3 * worst_good)
+        spots = spots_over(CuesDetector(model), PreparedFrame.whole(frame), 1.3 * worst_good)
         near = cv2.dilate(mask, np.ones((25, 25), np.uint8))
         assert spots
         assert all(near[int(spot.y + spot.height / 2), int(spot.x + spot.width / 2)] for spot in spots)
 
 
-def test_a_faint_defect_far_from_a_plain_one_gets_its_own_box(detect, prepared_frames, worst_good):
+def test_a_faint_defect_far_from_a_plain_one_gets_its_own_box(model, prepared_frames, worst_good):
     frame = prepared_frames[20].image.copy()
     cv2.circle(frame, (50, 60), 8, 0, cv2.FILLED)
     cv2.circle(frame, (200, 130), 5, 50, cv2.FILLED)
-    spots = detect(PreparedFrame.whole(frame)).spots(1.3 * worst_good)
+    spots = spots_over(CuesDetector(model), PreparedFrame.whole(frame), 1.3 * worst_good)
     assert {spot.x + spot.width / 2 > 128 for spot in spots} == {False, True}
 
 

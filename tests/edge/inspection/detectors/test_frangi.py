@@ -4,14 +4,15 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.inspection.anomaly_map import pixels_of
 from edge.inspection.detectors import load_detector
+from edge.inspection.detectors.evidence import pixels_of
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from export.data.training_set import TrainingSet
 from export.trainers.frangi import train
 from export.trainers.frangi_graphs import neighbour_graph
 from tests.benchmarks.papers_parts import ribbed_rates
+from tests.hills import spots_over
 from tests.parts import ribbed_part
 
 
@@ -46,7 +47,7 @@ def test_dark_and_bright_scratches_outscore_good_parts_and_are_located(good, cou
     detector = taught(good[:count])
     limit = max(detector.detect(prepared).peak for prepared in good[15:])
     for prepared, mask in lenses(10, seed=1, scratch=0.2):
-        strongest = max(detector.detect(prepared).spots(limit), key=lambda spot: spot.raw)
+        strongest = spots_over(detector, prepared, limit)[0]
         assert mask[pixels_of(strongest)].any()
         assert max(strongest.width, strongest.height) < 100
 
@@ -61,7 +62,7 @@ def test_ignored_areas_are_not_judged(detector, worst_good):
     ((prepared, mask),) = lenses(1, seed=2, scratch=0.3)
     valid = ~cv2.dilate(mask, np.ones((21, 21), np.uint8))
     on_scratch = [
-        [spot for spot in detector.detect(each).spots(worst_good) if mask[pixels_of(spot)].any()]
+        [spot for spot in spots_over(detector, each, worst_good) if mask[pixels_of(spot)].any()]
         for each in (prepared, replace(prepared, valid=valid))
     ]
     assert list(map(bool, on_scratch)) == [True, False]

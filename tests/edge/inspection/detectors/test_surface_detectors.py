@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from edge.images import to_grey, write_image
-from edge.inspection.anomaly_map import pixels_of
 from edge.inspection.detectors import load_detector
+from edge.inspection.detectors.evidence import pixels_of
 from edge.inspection.inspector import Inspector
 from edge.inspection.prepare import PreparedFrame
 from edge.inspection.verdict import Reason
 from export.data.training_set import Example, TrainingSet
 from export.teaching.teach import Options, teach
-from export.trainers import trainer
+from export.trainers import method_named
 from tests.surfaces import BOARD_DAMAGE, DARK_BELT, board, damaged_board, flawed_strip, strip, write_strips
 
 NAMES = ["rbf", "fmmis"]
@@ -47,7 +47,7 @@ def test_many_defects_of_one_kind_do_not_blind_rbf_to_a_plain_spot():
     flawed = [flawed_strip(seed, "scratch") for seed in range(60)]
     faulty = [Example(PreparedFrame.whole(frame), "scratch", mask) for frame, mask in flawed]
     detector = load_detector(
-        "rbf", trainer("rbf").train(TrainingSet([PreparedFrame.whole(strip(s)) for s in range(20)], faulty))
+        "rbf", method_named("rbf").train(TrainingSet([PreparedFrame.whole(strip(s)) for s in range(20)], faulty))
     )
     clean = [strip(seed) for seed in range(200, 220)]
     spotted = [cv2.circle(frame.copy(), (60, 60), 4, (0.6 * frame.mean(),), cv2.FILLED) for frame in clean]
@@ -61,7 +61,7 @@ def test_clean_strip_passes(steel, light):
 
 
 def test_what_is_not_valid_is_not_judged(steel):
-    ((limit, detector),) = steel.detectors
+    ((limit, detector),) = steel.scanner.detectors
     frame, mask = flawed_strip(100, "patch")
     cut_out = replace(PreparedFrame.whole(frame), valid=~cv2.dilate(mask, np.ones((9, 9), np.uint8)))
     assert detector.detect(cut_out).peak < limit.limit < detector.detect(PreparedFrame.whole(frame)).peak
@@ -110,13 +110,13 @@ def test_edges_ends_and_gaps_are_not_defects(wood):
 @pytest.mark.parametrize("name", NAMES)
 def test_training_repeats(name):
     training_set = TrainingSet([PreparedFrame.whole(strip(seed, (96, 96))) for seed in range(4)])
-    assert trainer(name).train(training_set) == trainer(name).train(training_set)
+    assert method_named(name).train(training_set) == method_named(name).train(training_set)
 
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("size", [(9, 9), (1001, 7), (33, 257)])
 def test_flat_frames_of_odd_sizes_can_be_taught(name, size):
     frame = np.full(size[::-1], 120, np.uint8)
-    detector = load_detector(name, trainer(name).train(TrainingSet([PreparedFrame.whole(frame)] * 2)))
+    detector = load_detector(name, method_named(name).train(TrainingSet([PreparedFrame.whole(frame)] * 2)))
     marked = cv2.circle(frame.copy(), (size[0] // 2, size[1] // 2), 2, (20,), cv2.FILLED)
     assert detector.detect(PreparedFrame.whole(marked)).peak > detector.detect(PreparedFrame.whole(frame)).peak

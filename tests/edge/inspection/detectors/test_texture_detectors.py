@@ -9,12 +9,12 @@ import pytest
 
 from edge.errors import PickglassError
 from edge.images import to_grey
-from edge.inspection.anomaly_map import pixels_of
 from edge.inspection.detectors import load_detector
-from edge.inspection.detectors.gabor import PatchMap
+from edge.inspection.detectors.evidence import cells_in, pixels_of
 from edge.inspection.prepare import PreparedFrame
 from export.data.training_set import TrainingSet
-from export.trainers import trainer
+from export.trainers import method_named
+from tests.hills import spots_over
 from tests.weaving import flawed_frames, good_frames
 
 SIZE = (203, 165)  # divides into neither strips nor cells
@@ -33,7 +33,7 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def model(name, prepared_frames):
-    return trainer(name).train(TrainingSet(prepared_frames[:10]))
+    return method_named(name).train(TrainingSet(prepared_frames[:10]))
 
 
 @pytest.fixture(scope="module")
@@ -59,12 +59,7 @@ def test_graphs_are_standard_described_and_load_in_plain_onnxruntime(model):
 def test_finds_and_locates_flaws(name, detector, limit):
     for kind in FINDS[name]:
         for frame, mask in flawed_frames(kind, 3, SIZE):
-            evidence = detector.detect(PreparedFrame.whole(frame))
-            assert evidence.peak > limit
-            strongest = max(evidence.spots(limit), key=lambda spot: spot.raw)
-            assert strongest.raw == evidence.peak
-            assert mask[pixels_of(strongest)].any()
-            assert evidence.picture(SIZE)[mask > 0].max() > limit
+            assert mask[pixels_of(spots_over(detector, PreparedFrame.whole(frame), limit)[0])].any()
 
 
 def test_good_frames_never_tie(detector, prepared_frames):
@@ -93,7 +88,7 @@ def test_a_wandering_edge_passes_and_a_flaw_beside_it_does_not(name, prepared_fr
         return PreparedFrame(image & valid, valid, np.eye(2, 3))
 
     masked = [on_belt(prepared.grey, seed) for seed, prepared in enumerate(prepared_frames)]
-    detector = load_detector(name, trainer(name).train(TrainingSet(masked[:10])))
+    detector = load_detector(name, method_named(name).train(TrainingSet(masked[:10])))
     flawed = on_belt(to_grey(flawed_frames(FINDS[name][0], 1, SIZE)[0][0]), 99)
     assert detector.detect(flawed).peak > 1.1 * max(detector.detect(prepared).peak for prepared in masked[10:])
 
@@ -105,16 +100,16 @@ def test_blank_and_wholly_masked_scenes_give_a_number(detector, level, valid):
         PreparedFrame(image, None if valid is None else np.full_like(image, valid), np.eye(2, 3))
     )
     assert np.isfinite(evidence.peak)
-    assert np.isfinite(evidence.picture(SIZE)).all()
+    assert np.isfinite(evidence.cells(cells_in(SIZE))).all()
 
 
 def test_teaching_repeats_exactly(name, model, prepared_frames):
-    assert trainer(name).train(TrainingSet(prepared_frames[:10])) == model
+    assert method_named(name).train(TrainingSet(prepared_frames[:10])) == model
 
 
 def test_one_flat_drawn_frame_is_enough_to_learn_from(name):
     flat = np.full((96, 96), 120, np.uint8)
-    detector = load_detector(name, trainer(name).train(TrainingSet([PreparedFrame.whole(flat)])))
+    detector = load_detector(name, method_named(name).train(TrainingSet([PreparedFrame.whole(flat)])))
     marked = flat.copy()
     marked[40:48, 20:70] = 60
     assert detector.detect(PreparedFrame.whole(marked)).peak > 2 * detector.detect(PreparedFrame.whole(flat)).peak
@@ -122,16 +117,11 @@ def test_one_flat_drawn_frame_is_enough_to_learn_from(name):
 
 def test_too_small_a_frame_is_refused(name):
     with pytest.raises(PickglassError, match=rf"`{name}` needs at least .* 300x16"):
-        trainer(name).train(TrainingSet([PreparedFrame.whole(np.zeros((16, 300), np.uint8))]))
+        method_named(name).train(TrainingSet([PreparedFrame.whole(np.zeros((16, 300), np.uint8))]))
 
 
-def test_a_lesson_with_nothing_valid_is_refused(name, prepared_frames):
+def test_a_training_set_with_nothing_valid_is_refused(name, prepared_frames):
     with pytest.raises(PickglassError, match="ignore less"):
-        trainer(name).train(TrainingSet([replace(prepared_frames[0], valid=np.zeros_like(prepared_frames[0].grey))]))
-
-
-def test_a_gabor_box_shrinks_to_its_defect_but_not_away_from_the_edge():
-    heat = np.zeros((20, 20), np.float32)
-    heat[:9, 5:11] = 3
-    (spot,) = PatchMap(heat, (4, 4, 160, 160)).spots(1)
-    assert (spot.x, spot.y, spot.width, spot.height) == (56, 4, 24, 56)
+        method_named(name).train(
+            TrainingSet([replace(prepared_frames[0], valid=np.zeros_like(prepared_frames[0].grey))])
+        )

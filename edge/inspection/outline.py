@@ -1,0 +1,117 @@
+"""Measures a defect on the pixels themselves: its outline lies where its contrast has fallen to half."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.images import Array, size_of
+from edge.inspection.detectors.evidence import CELL_PX
+from edge.inspection.prepare import PreparedFrame
+
+_AROUND_CELLS = 40  # of sound material around a hill, to take its level and its grain from
+_MOST_PIXELS = 400_000  # a larger window is shrunk
+_BLURS = (0.7, 1.4, 2.8, 5.6)
+# Half the contrast, in deviations of the grain. The least blur that makes a defect plain gives the truest outline.
+_PLAIN, _MEASURABLE = 3.0, 2.2
+_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+_MOST_PIECES = 8
+
+
+@dataclass(frozen=True)
+class Outline:
+    """`box` is left, top, right and bottom in working pixels. `cells` masks the defect and its soft edge on the map."""
+
+    box: tuple[float, float, float, float]
+    cells: Array
+
+
+@dataclass(frozen=True)
+class _Contrast:
+    """`levels` is above zero on the side of the ground that the defect lies on."""
+
+    levels: Array
+    depth: float
+    clarity: float
+
+
+class Ruler:
+    """For even material. `expected` is the grey level that sound material would have in the taught light."""
+
+    def __init__(self, prepared: PreparedFrame, expected: float) -> None:
+        self._prepared, self._expected = prepared, expected
+
+    def outlines(self, hill: Array) -> list[Outline]:
+        """Of what is clearly darker or brighter than the material, under a hill of the map. Often there is one."""
+        x, y, columns, rows = cv2.boundingRect(hill)
+        left, top = max(x - _AROUND_CELLS, 0), max(y - _AROUND_CELLS, 0)
+        cells = np.s_[top : y + rows + _AROUND_CELLS, left : x + columns + _AROUND_CELLS]
+        pixels = tuple(slice(side.start * CELL_PX, side.stop * CELL_PX) for side in cells)
+        grey, valid = self._prepared.grey[pixels], self._prepared.valid
+        full_size, step = size_of(grey), math.ceil(math.sqrt(grey.size / _MOST_PIXELS))
+        size = (max(full_size[0] // step, 1), max(full_size[1] // step, 1))
+        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+        valid = None if valid is None else _stretched(valid[pixels], size)
+        under = _stretched(hill[cells], size)
+        under = under if valid is None else under & valid
+        if not under.any() or (contrast := self._contrast(grey, valid, under)) is None:
+            return []
+        scale, outlines = np.tile(np.divide(full_size, size), 2), []
+        for piece in _pieces(contrast, under):
+            x, y, width, height = cv2.boundingRect(piece)
+            box = np.array([x, y, x + width, y + height]) * scale + CELL_PX * np.array([left, top] * 2)
+            touched = np.zeros_like(hill)
+            touched[cells] = cv2.resize(piece, size_of(hill[cells]), interpolation=cv2.INTER_AREA) > 0
+            # A thick defect, such as a stain, may have a wide soft edge.
+            thickness = step * cv2.countNonZero(piece) / math.hypot(width, height)
+            reach = 1 + min(round(thickness / 6 / CELL_PX), 6)
+            outlines.append(Outline(tuple(box.tolist()), cv2.dilate(touched, np.ones((2 * reach + 1,) * 2, np.uint8))))
+        return outlines
+
+    def _contrast(self, grey: Array, valid: Array | None, under: Array) -> _Contrast | None:
+        levels: Array = grey.astype(np.float32)
+        levels -= self._ground(grey, valid)
+        levels = levels if valid is None else cv2.copyTo(levels, valid)
+        best = None
+        for blur in _BLURS:
+            smooth = cv2.GaussianBlur(levels, (0, 0), blur)
+            darkest, brightest, _, _ = cv2.minMaxLoc(smooth, under)
+            if -darkest > brightest:
+                smooth = -smooth
+            # The grain is read on the far side of the ground, which the defect does not reach.
+            sample = smooth[::3, ::3] if valid is None else smooth[::3, ::3][valid[::3, ::3] > 0]
+            beyond = sample[sample <= 0]
+            grain = math.sqrt(float(beyond @ beyond) / max(len(beyond), 1)) + 0.3
+            highest = max(-darkest, brightest)
+            depth = cv2.mean(smooth, (smooth >= 0.7 * highest).view(np.uint8) & under)[0]
+            if best is None or depth / 2 / grain > best.clarity:
+                best = _Contrast(smooth, depth, depth / 2 / grain)
+            if best.clarity >= _PLAIN:
+                break
+        return best if best and best.clarity >= _MEASURABLE else None
+
+    def _ground(self, grey: Array, valid: Array | None) -> float:
+        """The level of sound material. A stain may cover most of the window, so the taught level has a say too."""
+        size = tuple(max(side // 16, 1) for side in size_of(grey))
+        blocks = cv2.resize(grey.astype(np.float32), size, interpolation=cv2.INTER_AREA) + 1
+        whole = None if valid is None else cv2.resize(valid, size, interpolation=cv2.INTER_AREA) == 255
+        ranked = np.sort(blocks[whole] if whole is not None and whole.any() else blocks, axis=None)
+        levels = ranked[(_SHARES * len(ranked)).astype(int)]
+        level = levels[np.argmin(np.abs(np.log(levels / (self._expected + 1))) + 0.4 * np.abs(_SHARES - 0.5))]
+        alike = ranked[np.abs(ranked - level) <= 0.1 * level]
+        return float(alike[len(alike) // 2]) - 1
+
+
+def _pieces(contrast: _Contrast, under: Array) -> list[Array]:
+    """Masks (255) of all that is joined to the defect's deepest places, at half its depth."""
+    labels = cv2.connectedComponents((contrast.levels > contrast.depth / 2).view(np.uint8))[1]
+    deep = labels[(contrast.levels >= 0.85 * contrast.depth) & (under > 0)]
+    found, sizes = np.unique(deep, return_counts=True)
+    if len(found) > _MOST_PIECES:  # a disturbed texture rather than one thing
+        return []
+    return [(labels == label).view(np.uint8) * np.uint8(255) for label in found[np.argsort(-sizes, kind="stable")]]
+
+
+def _stretched(mask: Array, size: tuple[int, int]) -> Array:
+    return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -1,0 +1,81 @@
+"""Runs a recipe's detectors on the tiles of a prepared frame."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from edge.images import Array
+from edge.inspection import tiles
+from edge.inspection.anomaly_map import Layer
+from edge.inspection.detectors import Detector
+from edge.inspection.detectors.evidence import CELL_PX, HeatMap, cells_in
+from edge.inspection.prepare import PreparedFrame
+from edge.inspection.verdict import CannotJudge, Reason
+from edge.recipe.manifest import Limit
+
+
+class Scanner:
+    """With several `threads`, tiles are judged side by side: OpenCV and onnxruntime release Python's lock."""
+
+    def __init__(
+        self,
+        detectors: Sequence[tuple[Limit, Detector]],
+        tile_size: tiles.Size,
+        sensitivity: float = 1.0,
+        threads: int = 1,
+    ) -> None:
+        self.detectors = detectors
+        self._tile_size, self._sensitivity = tile_size, sensitivity
+        self._pool = None
+        if threads > 1:
+            from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+            self._pool = ThreadPoolExecutor(threads)
+
+    def scan(self, prepared: PreparedFrame, deadline: float = math.inf) -> list[Layer]:
+        """A layer for each detector on each tile. Raises CannotJudge once `time.monotonic()` passes `deadline`."""
+        cut = tiles.cut(prepared, self._tile_size)
+        jobs = [(*each, prepared) for each in self.detectors if not each[1].takes_tiles]
+        jobs += [(*each, tile) for tile in cut for each in self.detectors if each[1].takes_tiles]
+        return self._run(jobs, deadline)
+
+    def rescan(self, prepared: PreparedFrame, layers: Sequence[Layer], masked: Array, deadline: float) -> list[Layer]:
+        """`layers` once more, where `prepared` no longer shows the defects that the map's cells `masked` hold."""
+        cut, detectors = tiles.cut(prepared, self._tile_size), dict(self.detectors)
+        corners = tiles.corners(prepared.size, self._tile_size)
+        jobs, kept = [], []
+        for layer in layers:
+            detector, number = detectors[layer.limit], layer.tile.tile
+            tile, (left, top) = (cut[number], corners[number]) if detector.takes_tiles else (prepared, (0, 0))
+            rows, columns = cells_in(tile.size)
+            own = masked[top // CELL_PX :, left // CELL_PX :][:rows, :columns]
+            if layer.peak <= 1 and not own.any():
+                kept.append(layer)
+            elif detector.echo_px is None:
+                jobs.append((layer.limit, detector, tile))
+            else:
+                kept.append(_cleared(layer, own, detector.echo_px))
+        return kept + self._run(jobs, deadline)
+
+    def _run(self, jobs: Sequence[tuple[Limit, Detector, PreparedFrame]], deadline: float) -> list[Layer]:
+        def judge(job: tuple[Limit, Detector, PreparedFrame]) -> Layer:
+            limit, detector, tile = job
+            if time.monotonic() > deadline:
+                raise CannotJudge(Reason.LATE)
+            layer = Layer(limit, self._sensitivity, tile, detector.detect(tile))
+            if math.isnan(layer.peak):
+                raise CannotJudge(Reason.NOT_A_NUMBER)
+            return layer
+
+        jobs = [job for job in jobs if job[2].is_judged]
+        return list((self._pool.map if self._pool else map)(judge, jobs))
+
+
+def _cleared(layer: Layer, masked: Array, echo_px: int) -> Layer:
+    raw, reach = layer.evidence.cells(masked.shape), math.ceil(echo_px / CELL_PX)
+    raw[cv2.dilate(masked, np.ones((2 * reach + 1,) * 2, np.uint8)) > 0] = layer.limit.typical
+    return replace(layer, evidence=HeatMap(raw, (0, 0, CELL_PX * raw.shape[1], CELL_PX * raw.shape[0])))

@@ -1,0 +1,59 @@
+"""Measures the smallest spot that a planned recipe finds, by painting spots into its good frames."""
+
+import bisect
+from dataclasses import replace
+
+import numpy as np
+
+from edge.inspection import tiles
+from edge.inspection.detectors import load_detector
+from edge.inspection.prepare import PreparedFrame
+from edge.progress import track
+from export.data.synthetic_defects import place_on_product, spotted
+from export.teaching.options import Options
+from export.teaching.selection import Plan
+
+CONTRAST = 0.5
+TRIALS, FOUND = 20, 18
+_SIZES_PX = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)  # at working size
+
+
+def asked_px(options: Options) -> float | None:
+    return options.smallest_defect and options.smallest_defect / (options.mm_per_pixel or 1)
+
+
+def as_text(size_px: float, options: Options) -> str:
+    pixels = f"{size_px:.3g} px"
+    return f"{size_px * options.mm_per_pixel:.3g} mm ({pixels})" if options.mm_per_pixel else pixels
+
+
+def smallest_found_px(plan: Plan) -> float | None:
+    """The diameter, in the frame's pixels, from which on FOUND of TRIALS spots are rejected. None if there is none."""
+    view, good = plan.prepared_data.view, plan.prepared_data.training_set.good
+    shrunk, asked = view.region.width / view.working_size[0], asked_px(plan.options)
+    sizes = sorted({size * shrunk for size in _SIZES_PX if size <= min(view.tile) / 2} | ({asked} if asked else set()))
+    sizes = [size for size in sizes if size <= min(view.tile) / 2 * shrunk]
+    pairs = zip(plan.calibration.limits, plan.validations, strict=True)
+    detectors = [(limit, load_detector(each.name, each.model)) for limit, each in pairs]
+    corners = np.array(tiles.corners(view.working_size, view.tile))
+
+    def rejects(prepared: PreparedFrame, number: int) -> bool:
+        fresh = replace(prepared)  # without the grey picture that it may have kept
+        tile = tiles.cut(fresh, view.tile)[number]
+        return any(each.detect(tile if each.takes_tiles else fresh).peak > limit.limit for limit, each in detectors)
+
+    def smallest(trial: int) -> int | None:
+        """The first of `sizes` that is found at one place. None if that place is rejected without a spot."""
+        prepared = good[trial * len(good) // TRIALS % len(good)]
+        centre = place_on_product(prepared, 8, np.random.default_rng(trial))
+        number = int(np.abs((corners + np.divide(view.tile, 2) - centre) / view.tile).max(axis=1).argmin())
+
+        def finds(size: float) -> bool:
+            with spotted(prepared.image, centre, size / shrunk, CONTRAST * (-1) ** trial):
+                return rejects(prepared, number)
+
+        return None if rejects(prepared, number) else bisect.bisect_left(sizes, True, key=finds)
+
+    firsts = sorted(first for first in map(smallest, track(range(TRIALS), "Painting spots")) if first is not None)
+    index = firsts[-(-len(firsts) * FOUND // TRIALS) - 1] if firsts else len(sizes)
+    return sizes[index] if index < len(sizes) else None
