@@ -56,7 +56,11 @@ def _lasting_fault(config: Config, digest: str) -> str | None:
     started = time.monotonic()
     while True:
         status, waited_s = running_status(config), time.monotonic() - started
-        last = status.last if status and status.last and status.last.recipe == digest else None
+        last = (
+            status.last
+            if status and status.last and status.last.recipe and status.last.recipe.digest == digest
+            else None
+        )
         fault = _fault(status)
         if last and last.reason is Reason.WRONG_SIZE:
             fault = "the camera's frames are not of its size"

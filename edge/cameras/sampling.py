@@ -88,7 +88,7 @@ def _moving(frames: Iterator[Frame]) -> Iterator[Frame]:
     """Copies of one still picture would teach a limit so tight that all other material is rejected."""
     changes, has_told = FrameChanges(), False
     for number, frame in enumerate(frames):
-        if frame.pixels is None or changes.has_moved(frame.pixels) or not number:
+        if frame.pixels is None or changes.movement(frame.pixels).moved or not number:
             yield frame
         elif not has_told:
             print("Waiting for the picture to move. For material with no texture, use --every-ms.", file=sys.stderr)

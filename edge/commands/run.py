@@ -75,6 +75,8 @@ def _summary(status: Status) -> str:
         lines.append(f"uninspected: {counts.uninspected_mm:.0f} mm")
     if counts.missed_pulses:
         lines.append(f"missed gate pulses: {counts.missed_pulses}")
+    losses = status.losses | {"records": counts.lost_reports + status.losses.get("records", 0)}
+    lines += [f"lost {what}: {count}" for what, count in losses.items() if count]
     if status.proposal:
         lines.append(f"trial: {status.proposal.text}")
     return "\n".join(lines)

@@ -51,6 +51,7 @@ class LineConfig(Record, frozen=True):
     speed_mm_s: Amount | None = None
     mm_per_pixel: Amount | None = None
     max_light_drift: Amount = 0.3
+    max_gap_mm: Amount = 1000.0
 
 
 class TriggerConfig(Record, frozen=True):

@@ -14,8 +14,6 @@ from edge.line.machine import Machine
 from edge.line.problems import Problem, ProblemKind
 from edge.runtime.processes import Readers
 
-_COUNTS_LOST = Problem(ProblemKind.ENCODER, "encoder counts were lost", "use a coarser encoder, then reset")
-
 
 class GpioBridge:
     """All outputs fall when `cleanup` unwinds."""
@@ -28,15 +26,14 @@ class GpioBridge:
         self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         cleanup.callback(os.close, self._bell)
         readers[self] = self._read_inputs
-        if config.encoder:
+        self._pins = cleanup.enter_context(Pins(config, self._ring_bell))
+        cleanup.callback(self.write, dict(self._levels))
+        if config.encoder:  # last, since the kernel holds only a few dozen counts until the loop reads them
             encoder = Encoder(config.encoder)
             cleanup.callback(encoder.close)
             readers[encoder] = lambda: self._read_encoder(encoder)
-        self._pins = cleanup.enter_context(Pins(config, self._ring_bell))
-        cleanup.callback(self.write, dict(self._levels))
         for name in config.input_pins.keys() - {"trigger", "reset"}:
             machine.input(name, self._pins.read(name), time.monotonic())
-        machine.recipe_input.settle()
 
     def fileno(self) -> int:
         return self._bell
@@ -74,6 +71,6 @@ class GpioBridge:
             return
         for at, mm in steps:
             if mm is None:
-                self._machine.report(Raised(_COUNTS_LOST))
+                self._machine.counts_lost()
             else:
                 self._machine.moved(at, mm)

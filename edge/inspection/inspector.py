@@ -16,13 +16,12 @@ from edge.inspection.detectors import load_detector
 from edge.inspection.detectors.evidence import CELL_PX, Spot
 from edge.inspection.image_quality import brightness, check_exposure, check_focus, check_light
 from edge.inspection.prepare import Preparation, PreparedFrame
-from edge.inspection.regions import Region
 from edge.inspection.registration import RegistrationSettings
 from edge.inspection.scanner import Scanner
 from edge.inspection.search import Search, search_part, search_web
 from edge.inspection.verdict import CannotJudge, Defect, Reason, Verdict
 from edge.recipe.archive import Recipe
-from edge.recipe.manifest import Limit
+from edge.recipe.manifest import Box, Limit
 
 
 class Inspector:
@@ -62,7 +61,9 @@ class Inspector:
         scores = [1.0 if defect.accepted else defect.score for defect in defects]
         score = max(scores or [layer.peak for layer in search.layers], default=0.0)
         reason = Reason.DEFECT if score > 1 else None
-        return Verdict(reason, score, (time.perf_counter() - started) * 1e3, tuple(defects))
+        corners = [(gap.x, gap.y, gap.x + gap.width, gap.y + gap.height) for gap in prepared.gaps]
+        gaps = tuple(Box(*_box(gap, prepared.to_frame, size_of(frame))) for gap in corners)
+        return Verdict(reason, score, (time.perf_counter() - started) * 1e3, tuple(defects), gaps)
 
     def heat_map(self, frame: Array) -> Array:
         """The score of each pixel of the frame: the map that the verdict is read from. Raises CannotJudge."""
@@ -106,15 +107,15 @@ class Inspector:
             kind = None
             if self._classifier and not region.lumped:
                 to_prepared = prepared.from_frame() @ np.vstack([to_frame, (0, 0, 1)])
-                (kind,) = self._classifier.name(prepared, [Spot(*_box(region, to_prepared, prepared.size), 0)])
-            box = _box(region, to_frame, size)
+                (kind,) = self._classifier.name(prepared, [Spot(*_box(region.box, to_prepared, prepared.size), 0)])
+            box = _box(region.box, to_frame, size)
             defects.append(Defect(*box, region.score, region.detector, kind, kind in self.manifest.accept))
         return sorted(defects, key=lambda defect: (defect.accepted, -defect.score))
 
 
-def _box(region: Region, matrix: Array, size: tuple[int, int]) -> tuple[int, int, int, int]:
-    """x, y, width and height of the upright box that holds a region, in a picture of `size` that `matrix` leads to."""
-    left, top, right, bottom = region.box
+def _box(edges: tuple[float, ...], matrix: Array, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """x, y, width and height of the upright box that holds `edges`, in a picture of `size` that `matrix` leads to."""
+    left, top, right, bottom = edges
     corners = matrix @ [[left, right, left, right], [top, top, bottom, bottom], [1, 1, 1, 1]]
     x, y = corners.min(axis=1).round().clip(0, np.subtract(size, 1)).astype(int).tolist()
     far_x, far_y = corners.max(axis=1).round().clip(0, size).astype(int).tolist()

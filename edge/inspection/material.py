@@ -1,10 +1,11 @@
 """Finds the material in a frame, so that the belt around it is not judged.
 
 A hole, a knot at the edge and wane all look like belt. So the mask is not what looks like material, but the
-straight-sided board that ought to be there.
+straight-sided board that ought to be there. Continuous material ought to be there from end to end of the frame.
+Whatever is left out must look like the taught belt.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,11 +13,14 @@ import numpy as np
 from edge.images import Array, size_of
 from edge.inspection.verdict import CannotJudge, Reason
 from edge.recipe.archive import Model
-from edge.recipe.manifest import Record
+from edge.recipe.manifest import Box, Manifest, Record
 
 GRID_SIDE = 320
 _GAINS = np.geomspace(0.7, 1 / 0.7, 15)
 _SLOPES = np.tan(np.radians(np.linspace(-5, 5, 41)))[:, None]
+_BELT_NOISE, _BELT_LIGHT = 16.0, 0.3  # belt may differ from the taught colour by these levels, or by this share
+_BELT_SHARE = 0.7  # the rest may be chips and dust
+_WIDEST_TEAR = 0.25  # of the frame; more than that is no longer a picture of the material
 _SPECK = np.ones((3, 3), np.uint8)
 
 
@@ -25,6 +29,7 @@ class MaterialSettings(Record, frozen=True):
 
     `margin` is left out along every edge. An edge may also stray `stray` from a straight line.
     A board narrower than `narrowest` has lost an edge, and is judged as if it were `width` wide.
+    If less than `least_seen` of its width shows, something hides it. Only material in `pieces` has gaps.
     """
 
     travel: Literal["x", "y"]
@@ -34,6 +39,20 @@ class MaterialSettings(Record, frozen=True):
     stray: float = 3.0
     width: float = 0.0
     narrowest: float = 0.0
+    least_seen: float = 0.0
+    pieces: bool = False
+    belt_noise: float = _BELT_NOISE
+
+
+class Material(NamedTuple):
+    """`mask` is 255 on what to judge, or None for all. `gaps` are the bands in which no material shows."""
+
+    mask: Array | None
+    gaps: tuple[Box, ...] = ()
+
+
+def comes_in_pieces(manifest: Manifest) -> bool:
+    return bool(manifest.models.get("material", {}).get("pieces"))
 
 
 class MaterialFinder:
@@ -58,21 +77,57 @@ class MaterialFinder:
         self._suits = ((on_belt + on_material) * (1 - np.log(_GAINS) ** 2)[:, None]).astype(np.float32)
 
     def __call__(self, image: Array) -> Array | None:
-        """The mask of what to judge (255), or None for all. Raises CannotJudge(NO_MATERIAL) on an empty belt."""
-        seen = self.seen(image)
+        return self.find(image).mask
+
+    def find(self, image: Array) -> Material:
+        """Raises CannotJudge: NO_MATERIAL on an empty belt, and OBSCURED if what is not material is not belt either."""
+        settings, grid = self._settings, to_grid(image)
+        seen = self.seen(grid)
         outlines = boards(seen)
-        if not outlines:
-            raise CannotJudge(Reason.NO_MATERIAL)
         whole = np.zeros_like(seen)
         for outline in outlines:
             cv2.fillConvexPoly(whole, self._mended(outline, seen.shape), (255,))
+        is_gap: Array = whole.max(axis=1) == 0
+        is_gap &= is_gap[settings.margin : -settings.margin or None].any()  # the frame's own rim is no gap
+        is_belt = not is_gap.any() or self._is_belt(grid, np.broadcast_to(is_gap[:, None], whole.shape))
+        if not outlines:
+            raise CannotJudge(Reason.NO_MATERIAL if is_belt else Reason.OBSCURED)
+        if not (is_belt and settings.pieces):
+            if is_gap.mean() > _WIDEST_TEAR:
+                raise CannotJudge(Reason.OBSCURED)
+            outline = cv2.convexHull(np.concatenate(outlines))[:, 0]
+            cv2.fillConvexPoly(whole, self._mended(outline, seen.shape, is_endless=True), (255,))
+        gaps = self._boxes(is_gap, size_of(image))
         mask = cv2.erode(whole, self._margin)
         if not cv2.countNonZero(mask):  # a sliver, thinner than the margin
             mask = whole
         if cv2.countNonZero(mask) == mask.size:
-            return None
-        mask = cv2.transpose(mask) if self._settings.travel == "x" else mask
-        return cv2.resize(mask, size_of(image), interpolation=cv2.INTER_NEAREST)
+            return Material(None, gaps)
+        beside = (cv2.dilate(whole, self._margin) == 0) & ~is_gap[:, None]
+        is_hidden = not is_gap.any() and np.count_nonzero(whole.any(axis=0)) < settings.least_seen
+        if is_hidden or (beside.mean() > 0.01 and not self._is_belt(grid, beside)):
+            raise CannotJudge(Reason.OBSCURED)
+        mask = cv2.transpose(mask) if settings.travel == "x" else mask
+        return Material(cv2.resize(mask, size_of(image), interpolation=cv2.INTER_NEAREST), gaps)
+
+    def distance_from_belt(self, grid: Array, cells: Array) -> Array:
+        """In grey levels, for each of these cells. Travel is down `cells`."""
+        colours = np.atleast_3d(grid)[cells.T if self._settings.travel == "x" else cells]
+        return np.asarray(np.abs(colours - np.array(self._settings.belt, np.float32)).max(axis=1))
+
+    def _is_belt(self, grid: Array, cells: Array) -> bool:
+        settings, sample = self._settings, np.zeros(cells.shape, bool)
+        sample[::3, ::2] = cells[::3, ::2]
+        distance = self.distance_from_belt(grid, sample if sample.any() else cells)
+        return bool(np.mean(distance <= max(settings.belt_noise, _BELT_LIGHT * max(settings.belt))) >= _BELT_SHARE)
+
+    def _boxes(self, is_gap: Array, size: tuple[int, int]) -> tuple[Box, ...]:
+        is_vertical, (width, height) = self._settings.travel == "y", size
+        edges = np.flatnonzero(np.diff(is_gap, prepend=False, append=False)) * size[is_vertical] // len(is_gap)
+        return tuple(
+            Box(0, start, width, end - start) if is_vertical else Box(start, 0, end - start, height)
+            for start, end in edges.reshape(-1, 2).tolist()
+        )
 
     def seen(self, image: Array) -> Array:
         """255 on the cells of the grid that look like material. Travel is down the grid."""
@@ -82,7 +137,7 @@ class MaterialFinder:
         light = np.argmax(self._suits @ cv2.calcHist([levels[::4]], [0], None, [256], [0, 256]))
         return cv2.inRange(levels, np.array(self._thresholds[light]), np.array(float(self._ceiling)))
 
-    def _mended(self, outline: Array, shape: tuple[int, ...]) -> Array:
+    def _mended(self, outline: Array, shape: tuple[int, ...], is_endless: bool = False) -> Array:
         """The outline with its corners put back between straight, parallel sides."""
         settings, (rows, columns) = self._settings, shape
         slope, left, right = sides(outline, columns)
@@ -93,7 +148,7 @@ class MaterialFinder:
             left, right = right - settings.width, left + settings.width
         slack = settings.stray - settings.margin
         corners = []
-        for end in _ends(points, right - left):
+        for end in [[[0, 0]], [[0, rows - 1]]] if is_endless else _ends(points, right - left):
             # An end that crosses the frame's edge aslant tapers to less than a cell, so it needs its margin there too.
             if len({y for _, y in end}) > 1:
                 for point in end:

@@ -11,7 +11,7 @@ from edge.images import Array, resize, size_of, to_colour, to_grey
 from edge.inspection.material import MaterialFinder
 from edge.inspection.registration import Registration
 from edge.recipe.archive import Model
-from edge.recipe.manifest import View
+from edge.recipe.manifest import Box, View
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class PreparedFrame:
     tile: int = 0
     frame_shade: float | None = None
     unmoved: "PreparedFrame | None" = None
+    gaps: tuple[Box, ...] = ()
 
     @cached_property
     def shade(self) -> float:
@@ -100,7 +101,8 @@ class Preparation:
             unmoved = PreparedFrame(image, None, to_frame)
             image, to_unregistered = self._registration(image)
             to_frame = to_frame @ np.vstack([to_unregistered, (0, 0, 1)])
+        gaps: tuple[Box, ...] = ()
         if self._material:
-            found = self._material(image)
+            found, gaps = self._material.find(image)
             valid = found if valid is None else valid if found is None else cv2.bitwise_and(valid, found)
-        return PreparedFrame(np.ascontiguousarray(image), valid, to_frame, unmoved=unmoved)
+        return PreparedFrame(np.ascontiguousarray(image), valid, to_frame, unmoved=unmoved, gaps=gaps)

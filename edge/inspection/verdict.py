@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from edge.recipe.manifest import Box
+
 UNJUDGED_SCORE = 1e6
 
 
@@ -24,6 +26,7 @@ class Reason(StrEnum):
     LATE = "late"
     DROPPED = "dropped"
     UNINSPECTED = "uninspected"
+    OBSCURED = "obscured"
 
 
 class CannotJudge(Exception):
@@ -56,6 +59,7 @@ class Verdict:
     score: float
     ms: float = 0.0
     defects: tuple[Defect, ...] = ()
+    gaps: tuple[Box, ...] = ()  # where belt shows from side to side
 
     @property
     def passed(self) -> bool:

@@ -9,8 +9,10 @@ from edge.config.schema import Config, GateConfig
 from edge.inspection.verdict import Reason, Verdict
 from edge.line.field import FieldOfView
 from edge.line.gates import Gate
+from edge.line.health import Reporter
 from edge.line.messages import Finding, Outcome
 from edge.line.position import Position
+from edge.line.standstill import Standstill
 from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
 
@@ -24,7 +26,11 @@ class ActiveRecipe:
 
 @dataclass(slots=True, eq=False)
 class Workpiece:
-    """A frame's worth of parts, or a stretch of web. `marks` holds its place on each gate's axis."""
+    """A frame's worth of parts, or a stretch of web. `marks` holds its place on each gate's axis.
+
+    A `recheck` brings no new material: it looks at a line that seems at rest, or at what no trigger announced.
+    It is `in_doubt` if the line may have moved uncounted.
+    """
 
     at: float
     deadline: float = math.inf
@@ -35,6 +41,8 @@ class Workpiece:
     recipe: ActiveRecipe | None = None
     verdict: Verdict | None = None
     latency_ms: float | None = None
+    recheck: bool = False
+    in_doubt: bool = False
 
     def settle(self, verdict: Verdict, now: float) -> None:
         """The first word is the last: a verdict that comes after a rejection for lateness changes nothing."""
@@ -46,8 +54,9 @@ class Workpiece:
 class Flow(ABC):
     """`is_live` says that material moves whether or not frames come, as it does not in a replay of files."""
 
-    def __init__(self, config: Config, position: Position) -> None:
-        self.config, self.position = config, position
+    def __init__(self, config: Config, position: Position, report: Reporter) -> None:
+        self.config, self.position, self._report = config, position, report
+        self.standstill = Standstill(config, self._slip)
         self.gates = [self._make_gate(gate) for gate in config.gates]
         self.pending: deque[Workpiece] = deque()
         self.recipe: ActiveRecipe | None = None
@@ -55,7 +64,7 @@ class Flow(ABC):
         self.has_ended = False
         self.exposures: deque[float] = deque()
         self._period = 1 / config.camera.fps
-        self._outcomes = self._defects = 0
+        self._outcomes = 0
 
     @abstractmethod
     def _make_gate(self, config: GateConfig) -> Gate: ...
@@ -76,13 +85,38 @@ class Flow(ABC):
     def _seen_until(self, gate: Gate, now: float) -> float:
         """The mark up to which material has its outcome, or is waiting for it."""
 
+    @abstractmethod
+    def reset(self) -> None:
+        """Somebody has acknowledged the faults."""
+
+    def advance_gates(self, now: float) -> float:
+        """Returns when a gate may next change."""
+        doubt_from = self.standstill.doubt_from
+        overrun = (self.standstill.overrun_mm(now), self.standstill.top_speed) if now >= doubt_from else (0.0, 0.0)
+        wake = doubt_from if doubt_from > now else math.inf
+        unnoticed_mm = self.standstill.unnoticed_mm(now)
+        for gate in self.gates:
+            if unnoticed_mm and gate.config.action == "pass":  # shutting it costs nothing while nothing moves
+                gate.advance(now, unnoticed_mm)
+            else:
+                gate.advance(now, *(overrun if gate.axis is self.position else ()))
+            wake = min(wake, gate.next_change)
+        return wake
+
     def hold(self, now: float, at_once: bool) -> None:
         """Hold the gates on reject: from the first material that was not seen, or for all that is on its way."""
         for gate in self.gates:
             gate.hold(-math.inf if at_once else self._seen_until(gate, now))
 
     def end_hold(self, now: float) -> None:
-        first = next((workpiece for workpiece in self.pending if workpiece.verdict is None and workpiece.marks), None)
+        first = next(
+            (
+                workpiece
+                for workpiece in self.pending
+                if workpiece.verdict is None and workpiece.marks and not workpiece.recheck
+            ),
+            None,
+        )
         for index, gate in enumerate(self.gates):
             if first:
                 gate.end_hold(first.stretch[0] if first.stretch else first.marks[index])
@@ -104,6 +138,12 @@ class Flow(ABC):
                     soonest = min(soonest, moment)
         return soonest
 
+    def _slip(self, mm: float) -> None:
+        in_view_mm = self.recipe.field.upstream_mm if self.recipe and self.config.line.kind == "web" else 0.0
+        for gate in self.gates:
+            if gate.axis is self.position:
+                gate.slip(self.position.latest_mm + in_view_mm, mm)
+
     def _gates_for(self, lane: int, kind: str | None) -> list[Gate]:
         """The gates that throw out this kind in this lane. If none claims it, they all do."""
         serving = [gate for gate in self.gates if lane in gate.config.lanes or not gate.config.lanes]
@@ -117,9 +157,11 @@ class Flow(ABC):
         findings: list[Finding],
         trial: bool,
         lane: int = 1,
+        is_gap: bool = False,
     ) -> Outcome:
         self._outcomes += 1
         captured, (start_mm, end_mm) = workpiece.captured, workpiece.stretch or (None, None)
+        recipe = workpiece.recipe or self.recipe
         return Outcome(
             part=self._outcomes,
             lane=lane,
@@ -130,8 +172,9 @@ class Flow(ABC):
             start_mm=start_mm,
             end_mm=end_mm,
             latency_ms=workpiece.latency_ms,
-            recipe=workpiece.recipe.proved.info.digest if workpiece.recipe else None,
+            recipe=recipe.proved.info if recipe else None,
             frame=captured.frame if captured else None,
             source=captured.source if captured else None,
             trial=trial,
+            is_gap=is_gap,
         )

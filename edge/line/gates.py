@@ -9,6 +9,8 @@ from edge.config.schema import GateConfig
 from edge.line.position import Position
 
 _MAX_EDGES = 4096
+_MAX_SLIPS = 64
+_DOUBT_STEP_S = 0.001
 _HAIR = 1e-7  # keeps rounding from leaving the line just short of an edge that it has reached
 
 
@@ -26,10 +28,15 @@ class Spans:
 
 
 class Gate:
-    """Its axis is the clock or the line's position. A mark is the axis's value when material was at the camera."""
+    """Its axis is the clock or the line's position. A mark is the axis's value when material was at the camera.
 
-    def __init__(self, config: GateConfig, axis: Position, delay: float) -> None:
-        self.config = config
+    A pass gate opens only for what it was told is good: a part by `expect_part`, or a stretch of web by `clear`.
+    """
+
+    def __init__(self, config: GateConfig, axis: Position, delay: float, is_web: bool = False) -> None:
+        self.config, self._is_web = config, is_web
+        self._cleared_from, self._cleared_until = math.inf, -math.inf
+        self._slips: deque[tuple[float, float]] = deque()
         self.axis = axis
         self.missed_rejects = self.missed_passes = 0
         self.level = False
@@ -53,6 +60,23 @@ class Gate:
     def reject_span(self, start: float, end: float) -> None:
         self._bad.add(start, end)
 
+    def clear(self, start: float, end: float) -> None:
+        """All the web from `start` to `end` has its outcome. What `reject_span` did not name is good."""
+        self._cleared_from, self._cleared_until = min(self._cleared_from, start), max(self._cleared_until, end)
+
+    def slip(self, mark: float, mm: float) -> None:
+        """All that lies before `mark` may come up to `mm` early."""
+        if len(self._slips) == _MAX_SLIPS:
+            mm += self._slips.pop()[1]
+        self._slips.append((mark, mm))
+
+    def owed_rejects(self, now: float) -> int:
+        """The rejects that a reject gate has yet to finish. A pass gate finishes them by falling."""
+        if self.config.action == "pass":
+            return 0
+        spans = (len(self._bad.edges) - bisect_right(self._bad.edges, self._seen) + 1) // 2
+        return max(spans + sum(not passed for _, passed in self._parts), now < self._reject_until)
+
     def hold(self, mark: float) -> None:
         """Reject everything from `mark` on, until `end_hold`."""
         self._held_from = min(self._held_from, mark)
@@ -62,16 +86,18 @@ class Gate:
             self._bad.add(self._held_from, mark)
         self._held_from = math.inf
 
-    def advance(self, now: float, is_web: bool) -> None:
-        """Set `level` and `next_change`. A pass gate stays open on good web, and opens once for each good part."""
-        was_letting_by = self.level == (self.config.action == "pass")
+    def advance(self, now: float, overrun_mm: float = 0.0, overrun_speed: float = 0.0) -> None:
+        """Set `level` and `next_change`. The line may have run on by `overrun_mm`, at up to that speed."""
+        is_web, opens = self._is_web, self.config.action == "pass"
+        was_letting_by = self.level == opens
         next_part = self._serve_parts(now, was_letting_by)
-        in_span, next_edge = self._serve_spans(now, was_letting_by and is_web, is_web)
-        rejecting = in_span or now < self._reject_until
-        passing = not rejecting and (is_web or now < self._pass_until)
-        self.level = passing if self.config.action == "pass" else rejecting
+        in_span, next_edge = self._serve_spans(now, was_letting_by and is_web)
+        in_doubt, next_doubt = self._serve_doubt(now, overrun_mm, overrun_speed)
+        is_good, next_good = self._serve_cleared() if is_web and opens else (now < self._pass_until, math.inf)
+        rejecting = in_span or in_doubt or now < self._reject_until
+        self.level = is_good and not rejecting if opens else rejecting
         ends = [end for end in (self._reject_until, self._pass_until) if end > now]
-        self.next_change = min(next_part, next_edge, *ends)
+        self.next_change = min(next_part, next_edge, next_doubt, next_good, *ends)
 
     def _serve_parts(self, now: float, was_letting_by: bool) -> float:
         while self._parts:
@@ -88,11 +114,11 @@ class Gate:
                 self.missed_passes += end <= now
         return math.inf
 
-    def _serve_spans(self, now: float, can_miss: bool, is_web: bool) -> tuple[bool, float]:
+    def _serve_spans(self, now: float, can_miss: bool) -> tuple[bool, float]:
         here, edges = self.axis.at(now) - self._delay + _HAIR, self._bad.edges
         before, index = bisect_right(edges, self._seen), bisect_right(edges, here)
         self._seen = here
-        if is_web and before != index:
+        if self._is_web and before != index:
             # However short a bad stretch is, and whichever way the web runs, the gate gets a whole pulse.
             if abs(index - before) > 1 or index % 2:
                 self._reject_until = now + self._pulse_s
@@ -102,3 +128,26 @@ class Gate:
             return True, math.inf
         upcoming = min(edges[index] if index < len(edges) else math.inf, self._held_from)
         return index % 2 == 1, self.arrival(upcoming) if upcoming < math.inf else math.inf
+
+    def _serve_cleared(self) -> tuple[bool, float]:
+        if self._seen >= self._cleared_until:
+            return False, math.inf
+        is_inside = self._seen >= self._cleared_from
+        return is_inside, self.arrival(self._cleared_until if is_inside else self._cleared_from)
+
+    def _serve_doubt(self, now: float, overrun_mm: float, speed: float) -> tuple[bool, float]:
+        """Reject from the first moment at which something bad could be here."""
+        while self._slips and self._slips[0][0] < self._seen:
+            self._slips.popleft()
+        if not (overrun_mm or speed or self._slips):
+            return False, math.inf
+        edges = self._bad.edges
+        index = bisect_right(edges, self._seen)
+        bad = min([self._held_from, *edges[index : index + 1], *(mark for mark, passed in self._parts if not passed)])
+        if bad == math.inf:
+            return False, math.inf
+        earliest = bad - overrun_mm - sum(mm for mark, mm in self._slips if bad <= mark)
+        if earliest <= self._seen:
+            return True, math.inf
+        by_overrun = now + max((earliest - self._seen) / speed, _DOUBT_STEP_S) if speed else math.inf
+        return False, min(by_overrun, self.arrival(earliest))

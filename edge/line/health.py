@@ -106,6 +106,10 @@ class Health:
     def has_lost_track(self) -> bool:
         return not LOST_TRACK.isdisjoint(self._faults)
 
+    @property
+    def has_stopped(self) -> bool:
+        return self._has_stopped
+
     def has_fault(self, kind: ProblemKind) -> bool:
         return kind in self._faults
 

@@ -8,16 +8,19 @@ import msgspec
 from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.inspection.verdict import Reason, Verdict
+from edge.line.changeover import Changeover
 from edge.line.counters import Counters
 from edge.line.field import FieldOfView
 from edge.line.flow import ActiveRecipe, Workpiece
 from edge.line.health import Acknowledged, Cleared, Health, HealthEvent, Raised, Stopped, TrialSet
-from edge.line.inputs import RecipeInput, TriggerInput
-from edge.line.messages import Event, Level, Outcome, Proposal, Status
-from edge.line.monitors import DEAD_ENCODER, DEAD_TRIGGER, DirectionMonitor, ImageMonitor, LineStop, MotionMonitor
+from edge.line.inputs import TriggerInput
+from edge.line.messages import Event, Level, Outcome, Proposal, SavedState, Status
+from edge.line.monitors import ImageMonitor, LineStop
+from edge.line.motion import DEAD_ENCODER, DEAD_TRIGGER, DirectionMonitor, MotionMonitor
 from edge.line.parts import PartsFlow
 from edge.line.position import Position
-from edge.line.problems import Problem, ProblemKind
+from edge.line.problems import LATCHED, Problem, ProblemKind
+from edge.line.requests import PlcRequests
 from edge.line.signals import Signals
 from edge.line.trial import Trial
 from edge.line.web import WebFlow
@@ -28,10 +31,23 @@ MISSED_REJECT = Problem(
     "the controller was held up and a reject went by its gate",
     "sort the material since then, then reset",
 )
+MISSED_SIGNAL = Problem(
+    ProblemKind.GATE,
+    "parts come faster than their PASS and REJECT pulses, and some pulses were lost",
+    "lower signals.pulse_ms, sort the material since then, and reset",
+)
+COUNTS_LOST = Problem(ProblemKind.ENCODER, "encoder counts were lost", "use a coarser encoder, then reset")
+NO_GATE = Problem(
+    ProblemKind.NO_GATE,
+    "unit.toml has no gate, so the unit sorts nothing out",
+    "add a [[gate]], or give a PLC the verdicts by [signals] or [modbus]",
+)
 
 
 class Machine:
-    """It asks for: pins at `levels`, `jobs` inspected, `exposures` made, and `reports` published."""
+    """It asks for: pins at `levels`, `jobs` inspected, `exposures` made, `reports` published, and
+    the recipe `changeover.to_load` loaded.
+    """
 
     def __init__(self, config: Config, now: float) -> None:
         self.config, self.now = config, now
@@ -43,20 +59,36 @@ class Machine:
         self.report(TrialSet(config.trial.enabled))
         self.counters = Counters(config.budget_ms)
         self.position = Position(now)
-        self.flow = (WebFlow if config.line.kind == "web" else PartsFlow)(config, self.position)
-        self.recipe_input = RecipeInput()
+        self.flow = (WebFlow if config.line.kind == "web" else PartsFlow)(config, self.position, self.report)
+        self.changeover = Changeover(self.report)
+        self.requests = PlcRequests(self.changeover, self.trigger, self.reset)
         self._trigger_input = TriggerInput(config)
-        self._signals = Signals(config.signals, self.health)
+        self._signals = Signals(config, self.health)
         self._motion = MotionMonitor(config, self.report)
         self._image = ImageMonitor(config.line.max_light_drift, self.report)
         self._direction = DirectionMonitor(self.report)
         self._line_stop = LineStop(config.line_stop, self.report)
         self._trial = Trial(config.trial)
         self._newest: CapturedFrame | None = None
-        self._has_started = False
+        self._has_started = self._trial_was_asked = False
         self._is_held = self.flow.is_live
         if self.flow.is_live:  # nobody has inspected what already lies between camera and gate
             self.flow.hold(now, at_once=True)
+        if not config.gates and (config.modbus or not config.outputs.keys().isdisjoint(("pass", "reject"))):
+            self.note(NO_GATE.kind.value, "unit.toml has no gate, so only a PLC can sort the material")
+        elif not config.gates:
+            self.report(Raised(NO_GATE))
+
+    def restore(self, saved: SavedState) -> None:
+        """Take up what an earlier run left. A request lapses if the line can no longer make another."""
+        config = self.config
+        for fault in saved.faults:
+            self.report(Raised(fault))
+        if saved.trial:
+            self.set_trial(True)
+        if config.inputs.recipe or (config.modbus and config.modbus.control):
+            self.changeover.ask(saved.asked_recipe)
+            self.requests.values[:] = saved.requests
 
     # What happened
 
@@ -70,8 +102,13 @@ class Machine:
         self._image.start_again()
         self._trial = Trial(self.config.trial)
         self.report(Cleared(ProblemKind.RECIPE))
+        self.changeover.runs(proved.info.number)
+        if isinstance(self.flow, WebFlow):
+            self.flow.check_overlap()
 
     def frame(self, captured: CapturedFrame) -> None:
+        if self.health.has_stopped:
+            return
         self._start_if_ready(captured.exposed_at)
         if self._newest and self._has_started:
             self._motion.see(captured, self._newest)
@@ -85,7 +122,7 @@ class Machine:
             self.flow.recipe,
             captured.arrived_at + self.config.budget_ms / 1e3,
         )
-        if workpiece.recipe is None or self.health.has_lost_track:
+        if workpiece.recipe is None or self.health.has_lost_track or self.changeover.blocks:
             workpiece.verdict = Verdict.unjudged(Reason.UNINSPECTED)
         elif captured.frame is None:
             workpiece.verdict = Verdict.unjudged(Reason.UNREADABLE)
@@ -96,7 +133,7 @@ class Machine:
         assert workpiece.captured and workpiece.recipe
         if now > self.flow.last_moment(workpiece):
             verdict = Verdict.unjudged(Reason.LATE)
-        elif workpiece.verdict is None:
+        elif workpiece.verdict is None and (workpiece.stretch or not workpiece.recheck):
             verdict = self._image.review(verdict, workpiece.captured, workpiece.recipe.proved.brightness)
         workpiece.settle(verdict, now)
 
@@ -104,32 +141,45 @@ class Machine:
         """Returns the part's number."""
         if not isinstance(self.flow, PartsFlow) or self.config.trigger.source == "free":
             raise PickglassError("this unit takes no triggers", 'set trigger.source to "software" or "pin"')
+        if self.health.has_stopped:
+            raise PickglassError("the unit is stopping", "wait until it is ready again")
         self._motion.heard(DEAD_TRIGGER)
         return self.flow.trigger(at)
 
     def moved(self, at: float, mm: float) -> None:
+        self.flow.standstill.count(at, mm)
         self.position.change(at, mm)
         self._direction.count(mm)
         self._motion.heard(DEAD_ENCODER)
 
+    def counts_lost(self) -> None:
+        """Before the start it does not matter: the gates reject all that has gone by."""
+        if self._has_started:
+            self.report(Raised(COUNTS_LOST))
+
     def input(self, name: str, level: bool, at: float) -> None:
-        if name == "trigger" and self._trigger_input.fires(level, at):
+        if name == "trigger" and self._trigger_input.fires(level, at) and not self.health.has_stopped:
             self.trigger(at)
         elif name == "reset" and level:
             self.reset()
         elif name == "running":
             self._motion.running = level
             self._set_speed(at)
+            if self.config.encoder:
+                self.flow.standstill.expect_counts(at, level)
         elif name.startswith("recipe bit"):
-            self.recipe_input.change(int(name.split()[-1]), level, at)
+            self.changeover.pin(int(name.split()[-1]), level, at)
 
     def reset(self) -> None:
         self._motion.reset()
         self._line_stop.reset()
         self._image.forgive()
+        self.flow.reset()
+        self.changeover.retry()
         self.report(Acknowledged())
 
     def set_trial(self, on: bool) -> None:
+        self._trial_was_asked = on
         if on == self.health.is_trial:
             return
         if on:
@@ -145,13 +195,24 @@ class Machine:
         self.flow.has_ended = True
 
     def stop(self, now: float) -> None:
-        """Give all that still waits its outcome."""
+        """Take no more material, and give all that still waits its outcome. Reject gates go on with what they owe."""
+        if self.health.has_stopped:
+            return
         if isinstance(self.flow, WebFlow) and self.flow.is_live:
             self.flow.finish(now)
         for workpiece in self.flow.pending:
             workpiece.settle(Verdict.unjudged(Reason.UNINSPECTED), now)
-        self._release(now)
+        self.end_input()
         self.report(Stopped())
+        self._release(now)
+
+    def finish(self) -> None:
+        """The outputs have fallen."""
+        self.stop(self.now)
+        if owed := self._owed_rejects():
+            self.counters.counts.missed_pulses += owed
+            text = f"the unit stopped with {owed} reject(s) on the way to a gate; sort that material by hand"
+            self.note(ProblemKind.GATE.value, text, "fault")
         if self._has_started:
             self.note("unit", "the unit has stopped")
 
@@ -167,18 +228,36 @@ class Machine:
             self._motion.wait(now - self.now)
         self.now = now
         self._follow_health(now)
-        wake = min(self.flow.cover_silence(now, self.health.is_up(ProblemKind.CAMERA)), self.flow.expire(now))
+        wake = min(
+            self.changeover.advance(now),
+            self.flow.cover_silence(now, self.health.is_up(ProblemKind.CAMERA)),
+            self.flow.expire(now),
+        )
         self._release(now)
+        self._follow_health(now)  # an outcome may have raised a fault
         self._fire_camera(now)
         wake = min(wake, self._advance_gates(now), self._signals.advance(now, self.levels))
-        self.levels["busy"] = bool(self.flow.pending)
+        self.levels["busy"] = self._is_busy()
         return wake
 
     def is_drained(self) -> bool:
         """Whether the input has ended and its last pulse is over."""
         flow = self.flow
-        is_quiet = flow.has_ended and not (flow.pending or self.levels["pass"] or self.levels["reject"])
+        is_quiet = flow.has_ended and not flow.pending and self._signals.is_idle
         return is_quiet and all(gate.next_change == math.inf for gate in flow.gates)
+
+    def has_rejects_due(self, by: float) -> bool:
+        """Whether it is worth keeping the outputs alive after `stop`."""
+        may_count = self.config.encoder is not None and not self.flow.standstill.is_silent(self.now - 1.0)
+        is_coming = may_count or any(gate.next_change < by for gate in self.flow.gates)
+        return self.now < by and (not self._signals.is_idle or (is_coming and self._owed_rejects() > 0))
+
+    def saved_state(self) -> SavedState:
+        faults, (trigger, reset, recipe) = (
+            (fault for fault in self.health.faults if fault.kind in LATCHED),
+            self.requests.values,
+        )
+        return SavedState(tuple(faults), self._asked_recipe(), self._trial_was_asked, (trigger, reset, recipe))
 
     def status(self, run: str) -> Status:
         health, recipe, counts = self.health, self.flow.recipe, self.counters.counts
@@ -192,14 +271,25 @@ class Machine:
             counts=msgspec.structs.replace(counts, rejected=dict(counts.rejected)),
             latency=self.counters.latency(),
             heartbeat=self._signals.beats,
-            busy=bool(self.flow.pending),
+            busy=self._is_busy(),
             line_stop=health.has_fault(ProblemKind.LINE_STOP),
             position_mm=self._position_mm(),
             proposal=self._proposal(),
             newest_frame=self._newest.frame if self._newest else None,
             last=self.counters.last,
             last_reject=self.counters.last_reject,
+            asked_recipe=self._asked_recipe(),
+            requests=self.requests.snapshot(),
         )
+
+    def _asked_recipe(self) -> int:
+        return self.changeover.asked if self.changeover.is_pending else 0
+
+    def _is_busy(self) -> bool:
+        return any(not workpiece.recheck for workpiece in self.flow.pending)
+
+    def _owed_rejects(self) -> int:
+        return 0 if self.health.is_trial else sum(gate.owed_rejects(self.now) for gate in self.flow.gates)
 
     def _proposal(self) -> Proposal | None:
         recipe = self.flow.recipe
@@ -211,12 +301,15 @@ class Machine:
     def _start_if_ready(self, at: float) -> None:
         if not self._has_started and self.health.is_answering:
             self._has_started = True
+            if self.config.encoder:
+                self.flow.standstill.halt(at)
             self._set_speed(at)
 
     def _set_speed(self, at: float) -> None:
         if self.config.encoder is None and self._has_started:
             runs = self._motion.running or self.config.inputs.running is None
             self.position.change(at, speed=(self.config.line.speed_mm_s or 0.0) * runs)
+            self.flow.standstill.resume(at) if runs else self.flow.standstill.halt(at)
 
     def _follow_health(self, now: float) -> None:
         health = self.health
@@ -232,30 +325,37 @@ class Machine:
         """Outcomes leave in the order of the material, whichever worker finishes first."""
         pending = self.flow.pending
         while pending and (verdict := pending[0].verdict):
-            for outcome in self.flow.conclude(pending.popleft(), verdict, self.health.is_trial):
-                self.reports.append(outcome)
-                self.counters.count(outcome)
-                self._image.count(outcome)
-                if self._has_started:
-                    self._line_stop.count(outcome)
-                if outcome.trial:
-                    self._trial.count(outcome)
-                elif not outcome.is_gap:
-                    self._signals.pulse("pass" if outcome.passed else "reject", now)
+            workpiece = pending.popleft()
+            for outcome in self.flow.conclude(workpiece, verdict, self.health.is_trial):
+                self._publish(outcome, now)
+            if workpiece.recheck and verdict.reason is not Reason.FROZEN:
+                self._image.count(verdict.reason, workpiece.at)
+
+    def _publish(self, outcome: Outcome, now: float) -> None:
+        self.reports.append(outcome)
+        self.counters.count(outcome)
+        self._image.count(outcome.reason, outcome.at)
+        is_excused = outcome.reason is Reason.UNINSPECTED and (self.changeover.blocks or self.health.has_stopped)
+        if self._has_started and not is_excused:
+            self._line_stop.count(outcome)
+        if outcome.trial:
+            self._trial.count(outcome)
+        elif not outcome.is_gap and not self._signals.verdict(outcome.passed, now):
+            self.counters.counts.missed_pulses += 1
+            self.report(Raised(MISSED_SIGNAL))
 
     def _fire_camera(self, now: float) -> None:
         while self.flow.exposures:
             self.exposures.append(self.flow.exposures.popleft())
             # A global-shutter sensor exposes for as long as its trigger lasts.
             lock = (self.flow.recipe and self.flow.recipe.proved.camera) or self.config.camera.lock
-            self._signals.pulse("camera trigger", now, lock.exposure_us / 1e3 if lock and lock.exposure_us else None)
+            self._signals.fire_camera(now, lock.exposure_us / 1e3 if lock and lock.exposure_us else None)
 
     def _advance_gates(self, now: float) -> float:
-        wake, is_trial = math.inf, self.health.is_trial
+        wake, is_trial = self.flow.advance_gates(now), self.health.is_trial
         for number, gate in enumerate(self.flow.gates, 1):
-            gate.advance(now, isinstance(self.flow, WebFlow))
-            self.levels[f"gate {number}"] = gate.level and not is_trial
-            wake = min(wake, gate.next_change)
+            is_idle = is_trial or (self.health.has_stopped and gate.config.action == "pass")
+            self.levels[f"gate {number}"] = gate.level and not is_idle
             if not is_trial:
                 self.counters.counts.missed_pulses += gate.missed_rejects + gate.missed_passes
                 if gate.missed_rejects:

@@ -38,6 +38,10 @@ class Place(Struct, frozen=True):
     length_mm: float
     width_mm: float
 
+    @property
+    def end_mm(self) -> float:
+        return self.along_mm + self.length_mm
+
 
 class Finding(Struct, frozen=True):
     """A defect on the material. `place` is None when nobody has given mm per pixel.
@@ -50,51 +54,6 @@ class Finding(Struct, frozen=True):
     lanes: tuple[int, ...] = (1,)
     place: Place | None = None
     repeat: bool = False
-
-
-class Outcome(Message, frozen=True, kw_only=True):
-    """The one result of a part, or of a stretch of web from `start_mm` to `end_mm`. Stretches tile the web.
-
-    `at` is the exposure, `latency_ms` runs from the frame's arrival to its verdict, and `recipe` is a digest.
-    """
-
-    part: int
-    lane: int = 1
-    at: float
-    reason: Reason | None
-    score: float
-    findings: tuple[Finding, ...] = ()
-    start_mm: float | None = None
-    end_mm: float | None = None
-    latency_ms: float | None = None
-    recipe: str | None = None
-    frame: FrameRef | None = None
-    source: str | None = None
-    trial: bool = False
-
-    @property
-    def passed(self) -> bool:
-        return self.reason is None
-
-    @property
-    def is_gap(self) -> bool:
-        """Empty belt between the boards of a web: neither good nor bad."""
-        return self.reason is Reason.NO_MATERIAL and self.end_mm is not None
-
-    @property
-    def rejected(self) -> bool:
-        return not self.passed and not self.is_gap
-
-
-class Event(Message, frozen=True, kw_only=True):
-    """Something for the log. `part` is the number of the last outcome before it."""
-
-    at: float
-    kind: str
-    text: str
-    level: Level = "info"
-    part: int = 0
-    position_mm: float | None = None
 
 
 class RecipeInfo(Struct, frozen=True):
@@ -112,8 +71,50 @@ class RecipeInfo(Struct, frozen=True):
     width_mm: float | None = None
 
 
+class Outcome(Message, frozen=True, kw_only=True):
+    """The one result of a part, or of a stretch of web from `start_mm` to `end_mm`. Stretches tile the web.
+
+    `at` is the exposure, and `latency_ms` runs from the frame's arrival to its verdict.
+    `is_gap` marks empty belt between the pieces of a web: neither good nor bad.
+    """
+
+    part: int
+    lane: int = 1
+    at: float
+    reason: Reason | None
+    score: float
+    findings: tuple[Finding, ...] = ()
+    start_mm: float | None = None
+    end_mm: float | None = None
+    latency_ms: float | None = None
+    recipe: RecipeInfo | None = None
+    frame: FrameRef | None = None
+    source: str | None = None
+    trial: bool = False
+    is_gap: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.reason is None
+
+    @property
+    def rejected(self) -> bool:
+        return not self.passed and not self.is_gap
+
+
+class Event(Message, frozen=True, kw_only=True):
+    """Something for the log. `part` is the number of the last outcome before it."""
+
+    at: float
+    kind: str
+    text: str
+    level: Level = "info"
+    part: int = 0
+    position_mm: float | None = None
+
+
 class Counts(Struct):
-    """Since the start of the run. `rejected` has each reason apart. `lost_reports` never reached the recorder."""
+    """Since the start of the run. `rejected` has each reason apart. `lost_reports` never reached the disk."""
 
     frames: int = 0
     dropped_frames: int = 0
@@ -145,10 +146,29 @@ class Proposal(Struct, frozen=True):
     text: str
 
 
+class Requests(Struct, frozen=True):
+    """What a PLC has written to ask for a trigger, a reset and a recipe; the answers; and the last trigger's part."""
+
+    values: tuple[int, ...] = (0, 0, 0)
+    answers: tuple[int, ...] = (0, 0, 0)
+    part: int = 0
+
+
+class SavedState(Struct, frozen=True):
+    """What was latched or asked for, and so must outlast a restart."""
+
+    faults: tuple[Problem, ...] = ()
+    asked_recipe: int = 0
+    trial: bool = False
+    requests: tuple[int, int, int] = (0, 0, 0)
+
+
 class Status(Message, frozen=True, kw_only=True):
     """`faults` keep the unit from being ready, first cause first. `warnings` do not.
 
-    `heartbeat` counts up only while camera and workers answer. `run` names this start of the unit.
+    `heartbeat` counts up only while camera and workers answer. `run` names this start of the unit, and
+    `serial` orders its statuses.
+    `asked_recipe` is the number that the line waits for, or 0. `losses` counts what could not be stored or sent.
     """
 
     run: str
@@ -169,6 +189,10 @@ class Status(Message, frozen=True, kw_only=True):
     newest_frame: FrameRef | None = None
     last: Outcome | None = None
     last_reject: Outcome | None = None
+    serial: int = 0
+    asked_recipe: int = 0
+    requests: Requests = Requests()
+    losses: dict[str, int] = field(default_factory=dict)
 
 
 Report = Outcome | Event | Status
@@ -192,6 +216,13 @@ class LoadRecipe(Message, frozen=True):
     name: str | None = None
     number: int | None = None
     digest: str | None = None
+
+
+class WriteRequests(Message, frozen=True):
+    """A PLC has written these values, from the request of index `first` on. The reply holds the status."""
+
+    first: int
+    values: tuple[int, ...]
 
 
 class RollBack(Message, frozen=True):
@@ -223,7 +254,7 @@ class SetInput(Message, frozen=True):
     level: bool
 
 
-Command = GetStatus | Trigger | Reset | LoadRecipe | RollBack | SetTrial | Note | SetWarning | SetInput
+Command = GetStatus | Trigger | Reset | LoadRecipe | WriteRequests | RollBack | SetTrial | Note | SetWarning | SetInput
 
 
 class Reply(Message, frozen=True):

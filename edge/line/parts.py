@@ -6,17 +6,23 @@ from edge.config.schema import Config, GateConfig
 from edge.inspection.verdict import Reason, Verdict
 from edge.line.flow import Flow, Workpiece
 from edge.line.gates import Gate
+from edge.line.health import Reporter
 from edge.line.messages import Finding, Outcome
+from edge.line.motion import TriggerMonitor
 from edge.line.position import Position
 from edge.runtime.ipc import CapturedFrame
 
 _EARLY_S = 0.002  # a triggered sensor's timestamp and the trigger's may disagree by this much
 _MAX_MISSING = 1000
+_RECHECKS_AFTER_MOVEMENT = 3
 
 
 class PartsFlow(Flow):
-    def __init__(self, config: Config, position: Position) -> None:
-        super().__init__(config, position)
+    def __init__(self, config: Config, position: Position, report: Reporter) -> None:
+        super().__init__(config, position, report)
+        self._triggers = TriggerMonitor(config.trigger.timeout_s, report)
+        self._recheck: Workpiece | None = None
+        self._rechecks_due = self._defects = 0
         self._is_free = config.trigger.source == "free"
         self._early = _EARLY_S if config.camera_is_triggered and not config.camera_is_on_demand else 0.0
         self._last_exposure: float | None = None
@@ -35,14 +41,22 @@ class PartsFlow(Flow):
         workpiece = Workpiece(exposure, exposure + 3 * self._period + self.config.budget_ms / 1e3)
         self.pending.append(workpiece)
         self._to_expose.append(workpiece)
+        self._triggers.triggered(exposure)
         return number
 
     def take(self, captured: CapturedFrame) -> Workpiece | None:
-        return self._next_in_stream(captured) if self._is_free else self._match_trigger(captured)
+        self.standstill.see(captured, captured.still)
+        if self._is_free:
+            return self._next_in_stream(captured)
+        return self._match_trigger(captured) or self._look_for_untriggered_part(captured)
+
+    def reset(self) -> None:
+        self._triggers.reset()
 
     def cover_silence(self, now: float, camera_is_up: bool) -> float:
         if not self._is_free:
-            return self._expose(now)
+            self._conclude_recheck(now)
+            return min(self._expose(now), self._triggers.advance(now))
         if not camera_is_up:
             self._last_exposure = None
         while self._last_exposure is not None and self.is_live:
@@ -114,6 +128,24 @@ class PartsFlow(Flow):
         self._last_exposure = captured.exposed_at
         self.pending.append(self._part(captured.exposed_at))
         return self.pending[-1]
+
+    def _look_for_untriggered_part(self, captured: CapturedFrame) -> Workpiece | None:
+        """Only while the picture changes, and only if a part that came meanwhile would still be in time."""
+        self._rechecks_due = _RECHECKS_AFTER_MOVEMENT if captured.moved else self._rechecks_due
+        if self.pending or self._recheck or not (self.recipe and self._rechecks_due) or self.config.camera_is_triggered:
+            return None
+        if self.config.worker_count == 1 and 3 * self.recipe.proved.info.measured_ms > self.config.budget_ms:
+            return None
+        self._rechecks_due -= 1
+        self._recheck = Workpiece(captured.exposed_at, recheck=True)
+        return self._recheck
+
+    def _conclude_recheck(self, now: float) -> None:
+        recheck = self._recheck
+        if recheck and (recheck.verdict or now > recheck.deadline):
+            self._recheck = None
+            if recheck.verdict and recheck.captured and recheck.recipe:
+                self._triggers.see(recheck.verdict.reason, recheck.captured, recheck.recipe.proved.is_for_parts)
 
     def _was_given_up(self, captured: CapturedFrame) -> bool:
         """Whether the frame comes after its part has reached a gate, and so has had its outcome."""

@@ -17,6 +17,11 @@ class Position:
         """Time itself as a position, so that a delay in ms is scheduled just as one in mm is."""
         return cls(0.0, 0.0, 1.0)
 
+    @property
+    def latest_mm(self) -> float:
+        """At the last count or change of speed."""
+        return self._chain[-1][1]
+
     def change(self, at: float, step_mm: float = 0.0, speed: float = 0.0) -> None:
         at = max(at, self._chain[-1][0])
         self._chain.append((at, self.at(at) + step_mm, speed))

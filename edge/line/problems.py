@@ -15,7 +15,11 @@ class ProblemKind(StrEnum):
     WORKERS = "workers"
     RECIPE = "recipe"
     RECIPE_PINS = "recipe pins"
+    RECIPE_REQUEST = "recipe request"
     PICTURE = "picture"
+    MATERIAL = "material"
+    SPEED = "speed"
+    SAVED_STATE = "saved state"
     ENCODER = "encoder"
     ENCODER_DEVICE = "encoder device"
     RUNNING_INPUT = "running input"
@@ -23,7 +27,12 @@ class ProblemKind(StrEnum):
     GATE = "gate"
     LINE_STOP = "line stop"
 
+    CHANGEOVER = "changeover"
     LIGHT = "light"
+    NO_GATE = "no gate"
+    OVERLAP = "overlap"
+    UNSAVED_STATE = "unsaved state"
+    LINKS_PROCESS = "links process"
     DIRECTION = "direction"
     PRIORITY = "priority"
     LOG = "log"
@@ -38,22 +47,23 @@ class ProblemKind(StrEnum):
     METRICS = "metrics"
 
 
-# Something is known to have gone wrong, so a person must acknowledge these.
-LATCHED = frozenset(
-    {
-        ProblemKind.ENCODER,
-        ProblemKind.RUNNING_INPUT,
-        ProblemKind.TRIGGER,
-        ProblemKind.GATE,
-        ProblemKind.LINE_STOP,
-        ProblemKind.RECIPE_PINS,
-    }
-)
+_DEAD_SENSORS = {ProblemKind.ENCODER, ProblemKind.RUNNING_INPUT, ProblemKind.SPEED, ProblemKind.TRIGGER}
+
+# Something is known to have gone wrong, so a person must acknowledge these. They outlast a restart.
+LATCHED = _DEAD_SENSORS | {ProblemKind.GATE, ProblemKind.LINE_STOP, ProblemKind.SAVED_STATE}
 # Material has moved unseen, so nobody knows what lies at the gates.
-LOST_TRACK = frozenset(
-    {ProblemKind.ENCODER, ProblemKind.ENCODER_DEVICE, ProblemKind.RUNNING_INPUT, ProblemKind.TRIGGER}
-)
-FAULTS = LATCHED | LOST_TRACK | {ProblemKind.CAMERA, ProblemKind.WORKERS, ProblemKind.RECIPE, ProblemKind.PICTURE}
+LOST_TRACK = _DEAD_SENSORS | {ProblemKind.ENCODER_DEVICE, ProblemKind.SAVED_STATE}
+FAULTS = {
+    *LATCHED,
+    *LOST_TRACK,
+    ProblemKind.CAMERA,
+    ProblemKind.WORKERS,
+    ProblemKind.RECIPE,
+    ProblemKind.RECIPE_PINS,
+    ProblemKind.RECIPE_REQUEST,
+    ProblemKind.PICTURE,
+    ProblemKind.MATERIAL,
+}
 
 
 class Problem(Struct, frozen=True):

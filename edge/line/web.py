@@ -1,42 +1,67 @@
 """A web: frames claim stretches of it, end to end, and what no frame claims is uninspected."""
 
 import math
+from collections.abc import Sequence
 
 from edge.config.schema import Config, GateConfig
-from edge.inspection.verdict import Reason, Verdict
+from edge.inspection.verdict import UNJUDGED_SCORE, Defect, Reason, Verdict
+from edge.line.defect_tracker import DefectTracker
 from edge.line.flow import Flow, Workpiece
+from edge.line.gaps import GapMonitor, GapRuling, GapSighting, Span
 from edge.line.gates import Gate
+from edge.line.health import Cleared, Raised, Reporter
 from edge.line.messages import Finding, Outcome, Place
+from edge.line.motion import DEAD_ENCODER, DEAD_RUNNING, WebMotionMonitor
 from edge.line.position import Position
+from edge.line.problems import Problem, ProblemKind
+from edge.line.standstill import LOOK_AGAIN_S
 from edge.runtime.ipc import CapturedFrame
 
-_SAME_DEFECT_PX = 4  # boxes this close are one defect; it allows for error in position and scale
 _IN_TRANSIT_S = 1.0  # the longest that an exposed frame is waited for
-_PROBE_S = 0.5
+_PLAIN_SCORE = 1.5  # noise alone takes a good frame over 1 now and then, but not this far
+_BREAK = Problem(
+    ProblemKind.MATERIAL,
+    "there is no material in view",
+    "mend the break, or check the light and the lens; for material in pieces, teach with --material pieces",
+)
+_LONG_GAP = Problem(
+    ProblemKind.MATERIAL,
+    "the belt has been empty for more than line.max_gap_mm",
+    "check the feed, the light and the lens, or raise line.max_gap_mm",
+)
 
 
 class WebFlow(Flow):
     """A point's coordinate is the line's position at which it passed the picture's centre."""
 
-    def __init__(self, config: Config, position: Position) -> None:
-        super().__init__(config, position)
+    def __init__(self, config: Config, position: Position, report: Reporter) -> None:
+        super().__init__(config, position, report)
+        self._gaps = GapMonitor(config.line.max_gap_mm, config.encoder.mm_per_count if config.encoder else 0.0)
+        self._motion = WebMotionMonitor(config, report)
+        self._picks_every_mm = None if config.camera_is_triggered else config.trigger.every_mm
+        self._looked_at = -math.inf
+        self._defects_at_rest = 0
         self._claimed: float | None = None
-        self._known: list[Finding] = []
+        self._tracker = DefectTracker()
         self._next_exposure_mm = self._last_exposure = -math.inf
 
     def _make_gate(self, config: GateConfig) -> Gate:
-        return Gate(config, self.position, self.config.distance_mm(config))
+        return Gate(config, self.position, self.config.distance_mm(config), is_web=True)
 
     def take(self, captured: CapturedFrame) -> Workpiece | None:
         if self.recipe is None:
             return None
         field, centre = self.recipe.field, self.position.at(captured.exposed_at)
         start, end = centre + field.downstream_mm, centre + field.upstream_mm
+        self._motion.see(captured, centre, end - start, field.mm_per_pixel)
+        # What the line may have run since the last look, before this frame says whether it now stands.
+        overrun_mm = self.standstill.overrun_mm(captured.exposed_at) - self.standstill.overrun_mm(self._looked_at)
+        self.standstill.see(captured, captured.still and self._motion.shows_motion)
         if self._claimed is None:
             self._claimed = min(start, 0.0) if self.is_live else start
-        picks = not self.config.camera_is_triggered and self.config.trigger.every_mm
-        if end - self._claimed < min(picks or field.mm_per_pixel, end - start) - 1e-6:
-            return None  # the web stands still, or runs back over what has been inspected
+        if end - self._claimed < min(self._picks_every_mm or field.mm_per_pixel, end - start) - 1e-6:
+            return self._recheck(captured.exposed_at, (start, end), overrun_mm)
+        self._looked_at, self._defects_at_rest = captured.exposed_at, 0
         if start - self._claimed > field.mm_per_pixel / 2:
             self._give_up(start, captured.exposed_at)
         workpiece = self._claim(end, captured.exposed_at)
@@ -66,20 +91,119 @@ class WebFlow(Flow):
         if end > (self._claimed or 0.0):
             self._give_up(end, now)
 
+    def check_overlap(self) -> None:
+        """Say so if the settings leave web between two frames, all of which will be rejected."""
+        assert self.recipe
+        config, view_mm = self.config, self.recipe.field.upstream_mm - self.recipe.field.downstream_mm
+        step_mm = max(config.trigger.every_mm or 0.0, (config.line.speed_mm_s or 0.0) / config.camera.fps)
+        cause = f"frames are {step_mm:.4g} mm apart but the recipe sees {view_mm:.4g} mm, so they do not overlap"
+        problem = Problem(ProblemKind.OVERLAP, cause, "raise camera.fps, lower trigger.every_mm, or slow the line")
+        self._report(
+            Raised(problem) if step_mm > view_mm + self.recipe.field.mm_per_pixel / 2 else Cleared(problem.kind)
+        )
+
+    def reset(self) -> None:
+        self._gaps.forgive()
+        self._motion.reset()
+        self._defects_at_rest = 0
+
     def conclude(self, workpiece: Workpiece, verdict: Verdict, trial: bool) -> list[Outcome]:
         assert workpiece.stretch
-        reason, score, findings = verdict.reason, verdict.score, self._findings(workpiece, verdict)
+        start, end = workpiece.stretch
+        verdict, is_gap = self._review_material(workpiece, verdict)
+        if workpiece.recheck:
+            return self._conclude_recheck(workpiece, verdict, trial)
+        reason, score, findings = verdict.reason, verdict.score, self._findings(workpiece, verdict.defects)
         counted = [(finding, finding.place) for finding in findings if finding.place and not finding.defect.accepted]
         for finding, place in counted:
-            for gate in {gate for lane in finding.lanes for gate in self._gates_for(lane, finding.defect.kind)}:
-                gate.reject_span(place.along_mm, _end(place))
-        if counted and all(finding.repeat and _end(place) <= workpiece.stretch[0] for finding, place in counted):
-            reason, score = None, 1.0  # an earlier outcome has answered for all of them
-        elif not counted and reason not in (None, Reason.NO_MATERIAL):
-            for lane in range(1, self.config.line.lanes + 1):
-                for gate in self._gates_for(lane, None):
-                    gate.reject_span(*workpiece.stretch)
-        return [self._outcome(workpiece, reason, score, findings, trial)]
+            self._reject_defect(finding.defect, place, finding.lanes)
+        if reason is Reason.DEFECT and counted and (verdict.gaps or self._is_lit_as_taught(workpiece)):
+            if all(finding.repeat and place.end_mm <= start for finding, place in counted):
+                reason, score = None, 1.0  # an earlier outcome has answered for all of them
+        elif reason is not None and not is_gap:
+            self._reject(start, end)
+        for gate in self.gates:
+            gate.clear(start, min(end, self._gaps.unproved_from))
+        return [self._outcome(workpiece, reason, score, findings, trial, is_gap=is_gap)]
+
+    def _is_lit_as_taught(self, workpiece: Workpiece) -> bool:
+        """If not, the boxes may mark only the edges of what is wrong."""
+        assert workpiece.captured and workpiece.recipe
+        light = (workpiece.captured.brightness + 1) / (workpiece.recipe.proved.brightness + 1)
+        return abs(light - 1) <= self.config.line.max_light_drift
+
+    def _recheck(self, at: float, view: Span, overrun_mm: float) -> Workpiece | None:
+        """A web that runs back shows only what has been inspected. One that seems at rest may not be."""
+        assert self.recipe and self._claimed is not None
+        is_due = overrun_mm > (self._picks_every_mm or 0.0) or at >= self._looked_at + 0.9 * LOOK_AGAIN_S
+        if not (is_due and self.standstill.is_silent(at)):
+            return None
+        in_doubt, self._looked_at = at >= self.standstill.doubt_from, at
+        if in_doubt and overrun_mm > view[1] - view[0]:
+            self._reject(*view)
+        centre_mm, stretch = view[0] - self.recipe.field.downstream_mm, (self._claimed, self._claimed)
+        self.pending.append(Workpiece(at, stretch=stretch, centre_mm=centre_mm, recheck=True, in_doubt=in_doubt))
+        return self.pending[-1]
+
+    def _conclude_recheck(self, workpiece: Workpiece, verdict: Verdict, trial: bool) -> list[Outcome]:
+        """It has an outcome only if it plainly shows something new. If that happens twice, the web is moving."""
+        assert workpiece.recipe
+        field, defects = workpiece.recipe.field, [defect for defect in verdict.defects if not defect.accepted]
+        if not workpiece.in_doubt:
+            return []
+        plain = []
+        for defect in defects:
+            place = field.place(defect, workpiece.centre_mm)
+            self._reject_defect(defect, place, field.lanes(place))
+            if defect.score > _PLAIN_SCORE and place.end_mm >= self._tracker.known_from_mm:
+                plain.append(defect)
+        if not defects and verdict.reason not in (None, Reason.NO_MATERIAL):
+            self._reject(*_view(workpiece))
+        findings = self._findings(workpiece, plain)
+        if all(finding.repeat for finding in findings):
+            return []
+        self._defects_at_rest += 1
+        if self._defects_at_rest > 1:
+            self._report(Raised(DEAD_ENCODER if self.config.encoder else DEAD_RUNNING))
+        return [self._outcome(workpiece, Reason.DEFECT, verdict.score, findings, trial)]
+
+    def _review_material(self, workpiece: Workpiece, verdict: Verdict) -> tuple[Verdict, bool]:
+        """Shut the gates over belt that is not known to be a gap. Returns the verdict, and whether it is of a gap."""
+        assert workpiece.stretch
+        unproved_from, is_empty = self._gaps.unproved_from, verdict.reason is Reason.NO_MATERIAL
+        if not workpiece.recipe or verdict.reason not in (None, Reason.DEFECT, Reason.NO_MATERIAL):
+            self._reject(unproved_from, workpiece.stretch[1])
+            self._gaps.lose_track()
+            return verdict, False
+        view = _view(workpiece)
+        places = [workpiece.recipe.field.place(gap, workpiece.centre_mm) for gap in verdict.gaps]
+        gaps = [view] if is_empty else [(place.along_mm, place.end_mm) for place in places]
+        self._motion.judged(shows_material=self.is_live and not gaps)
+        if not workpiece.recipe.proved.has_gaps:
+            for gap in (*gaps, (unproved_from, view[0])):
+                self._reject(*gap)
+            self._gaps.lose_track()
+            self._report(Raised(_BREAK) if is_empty else Cleared(ProblemKind.MATERIAL))
+            return verdict, False
+        ruling = self._gaps.review(GapSighting.of(view, gaps))
+        if ruling is GapRuling.DID_NOT_MOVE:
+            self._reject(min(unproved_from, self._gaps.unproved_from), view[1])
+            return Verdict(Reason.OBSCURED, UNJUDGED_SCORE, verdict.ms, verdict.defects), False
+        if ruling is GapRuling.TOO_LONG:
+            self._reject(self._gaps.unproved_from, max(end for _, end in gaps))
+        is_starved = is_empty and ruling is GapRuling.TOO_LONG
+        self._report(Raised(_LONG_GAP) if is_starved else Cleared(ProblemKind.MATERIAL))
+        return verdict, is_empty and not is_starved
+
+    def _reject(self, start: float, end: float) -> None:
+        """Across the whole width."""
+        for lane in range(1, self.config.line.lanes + 1) if start < end else ():
+            for gate in self._gates_for(lane, None):
+                gate.reject_span(start, end)
+
+    def _reject_defect(self, defect: Defect, place: Place, lanes: tuple[int, ...]) -> None:
+        for gate in {gate for lane in lanes for gate in self._gates_for(lane, defect.kind)}:
+            gate.reject_span(place.along_mm, place.end_mm)
 
     def _seen_until(self, gate: Gate, now: float) -> float:
         return self._claimed or 0.0
@@ -94,51 +218,23 @@ class WebFlow(Flow):
 
     def _expose(self, now: float) -> float:
         """Fire the camera by distance. A wired one is also fired at rest, so that a dead encoder shows."""
-        probe_at = self._last_exposure + _PROBE_S if self.config.signals.camera_trigger is not None else math.inf
+        probe_s, every_mm = LOOK_AGAIN_S, self.config.trigger.every_mm or math.inf
+        if self.standstill.doubt_from <= now and self.standstill.top_speed:
+            probe_s = min(probe_s, every_mm / self.standstill.top_speed)
+        probe_at = self._last_exposure + probe_s if self.config.signals.camera_trigger is not None else math.inf
         due = max(min(self.position.when(self._next_exposure_mm), probe_at), self._last_exposure + self._period)
         if due > now:
             return due
         self.exposures.append(now)
         self._last_exposure = now
-        self._next_exposure_mm = self.position.at(now) + (self.config.trigger.every_mm or math.inf)
+        self._next_exposure_mm = self.position.at(now) + every_mm
         return self._expose(now)
 
-    def _findings(self, workpiece: Workpiece, verdict: Verdict) -> list[Finding]:
-        if workpiece.recipe is None:
-            return []
-        field = workpiece.recipe.field
-        margin = _SAME_DEFECT_PX * field.mm_per_pixel
-        in_view = workpiece.centre_mm + field.downstream_mm - margin
-        self._known = [known for known in self._known if known.place and _end(known.place) >= in_view]
-        findings = []
-        for defect in verdict.defects:
-            place = field.place(defect, workpiece.centre_mm)
-            for known in self._known:
-                if known.place and known.defect.accepted == defect.accepted and _touch(known.place, place, margin):
-                    self._known.remove(known)
-                    finding = Finding(known.number, defect, field.lanes(place), _union(known.place, place), True)
-                    break
-            else:
-                self._defects += 1
-                finding = Finding(self._defects, defect, field.lanes(place), place)
-            self._known.append(finding)
-            findings.append(finding)
-        return findings
+    def _findings(self, workpiece: Workpiece, defects: Sequence[Defect]) -> list[Finding]:
+        return self._tracker.findings(defects, workpiece.recipe.field, workpiece.centre_mm) if workpiece.recipe else []
 
 
-def _end(place: Place) -> float:
-    return place.along_mm + place.length_mm
-
-
-def _union(one: Place, other: Place) -> Place:
-    along, across = min(one.along_mm, other.along_mm), min(one.across_mm, other.across_mm)
-    far_side = max(one.across_mm + one.width_mm, other.across_mm + other.width_mm)
-    return Place(along, across, max(_end(one), _end(other)) - along, far_side - across)
-
-
-def _touch(one: Place, other: Place, margin: float) -> bool:
-    both = _union(one, other)
-    return (
-        both.length_mm <= one.length_mm + other.length_mm + margin
-        and both.width_mm <= one.width_mm + other.width_mm + margin
-    )
+def _view(workpiece: Workpiece) -> Span:
+    assert workpiece.recipe
+    field = workpiece.recipe.field
+    return workpiece.centre_mm + field.downstream_mm, workpiece.centre_mm + field.upstream_mm

@@ -15,6 +15,14 @@ class LinkManager:
         self._links: dict[ProblemKind, Link] = {}
         self.problems()
 
+    @property
+    def is_answering(self) -> bool:
+        return all(link.is_answering for link in self._links.values())
+
+    @property
+    def has_unsent(self) -> bool:
+        return any(link.has_unsent for link in self._links.values())
+
     def tell(self, report: Outcome | Event, wall_time: float) -> None:
         for link in self._links.values():
             link.tell(report, wall_time)

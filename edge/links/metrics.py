@@ -9,12 +9,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from edge.config.schema import MetricsConfig
 from edge.errors import PickglassError
 from edge.inspection.verdict import Reason
-from edge.line.messages import Event, Outcome
-from edge.line.problems import Problem
-from edge.links.live import STATES, Live
+from edge.links.live import Link, Live
+from edge.links.registers import STATES
 
 
-class MetricsLink:
+class MetricsLink(Link):
     def __init__(self, config: MetricsConfig, live: Live) -> None:
         self._live = live
         registry = CollectorRegistry()
@@ -26,12 +25,6 @@ class MetricsLink:
                 f"metrics cannot be served on {config.host} port {config.port} ({error.strerror})",
                 "give [metrics] an address of this board and a free port",
             ) from error
-
-    def tell(self, report: Outcome | Event, wall_time: float) -> None:
-        """The status has all the counts."""
-
-    def problem(self) -> Problem | None:
-        return None
 
     def close(self) -> None:
         self._server.shutdown()
@@ -59,7 +52,7 @@ class MetricsLink:
         yield _family("uninspected_meters_total", "Web that was not inspected", counts.uninspected_mm / 1e3)
         yield _family("missed_pulses_total", "Gate pulses that could not be given", counts.missed_pulses)
         yield _family("restarts_total", "Processes that the unit has replaced", counts.restarts)
-        losses = self._live.losses | {"reports": counts.lost_reports}
+        losses = status.losses | {"reports": counts.lost_reports}
         yield _family("lost_total", "What could not be stored or sent", losses, "what")
         recent = {"p50": latency.p50_ms / 1e3, "p99": latency.p99_ms / 1e3, "max": latency.max_ms / 1e3}
         yield _family("latency_seconds", "From arrival to verdict, over recent frames", recent, "statistic")

@@ -3,44 +3,45 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from pymodbus.constants import ExcCodes
 from pymodbus.server import ModbusTcpServer
+from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from edge.config.schema import ModbusConfig
 from edge.errors import PickglassError
-from edge.line.messages import Command, Event, LoadRecipe, Outcome, Reply, Reset, Trigger
-from edge.line.problems import Problem
+from edge.line.messages import Command, Reply, WriteRequests
 from edge.links import registers
-from edge.links.live import Live
+from edge.links.live import Link, Live
 
-IDLE, WORKING, DONE, REFUSED = range(4)
 READS, WRITES = (3, 4), (6, 16, 23)
-QUICK_S = 0.05  # a request that takes less is acknowledged by the time its write is answered
+MOST_CONNECTIONS = 64
+HUNG_S = 2.0
 SILENCE_S = 600.0  # a PLC that lost power leaves its connection open, and there are only so many
 
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # any client could fill the log
 
 
-@dataclass
-class _Request:
-    """One register that a PLC sets to ask, and clears once it has seen the answer."""
+class _EvictingServer(ModbusTcpServer):
+    """Makes room for a new connection, where pymodbus would refuse it and so lock the PLC out."""
 
-    command: Callable[[int], Command]
-    value: int = 0
-    answer: int = IDLE
+    def is_full(self) -> bool:
+        handlers = [each for each in self.active_connections.values() if isinstance(each, ServerRequestHandler)]
+        # One that has never asked for anything goes before a PLC that asks seldom.
+        handlers.sort(key=lambda handler: (handler.last_pdu is not None, handler.last_request))
+        for handler in handlers[: max(len(handlers) + 1 - MOST_CONNECTIONS, 0)]:
+            handler.close()
+        return False
 
 
-class ModbusLink:
+class ModbusLink(Link):
     def __init__(self, config: ModbusConfig, live: Live, send: Callable[[Command], Reply]) -> None:
         self._config, self._live, self._send = config, live, send
-        self._requests = [_Request(lambda _: Trigger()), _Request(lambda _: Reset()), _Request(_load_recipe)]
-        self._results: dict[int, list[int]] = {}
-        self._triggered_part = 0
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._writing = asyncio.Lock()
+        self._turned_at = time.monotonic()
         self._loop = asyncio.new_event_loop()
         try:
             self._server = self._loop.run_until_complete(self._listen())
@@ -53,12 +54,11 @@ class ModbusLink:
         self._thread = threading.Thread(target=self._loop.run_forever, name="modbus", daemon=True)
         self._thread.start()
 
-    def tell(self, report: Outcome | Event, wall_time: float) -> None:
-        if isinstance(report, Outcome):
-            self._results.update(registers.result_words(report))
-
-    def problem(self) -> Problem | None:
-        return None
+    @property
+    def is_answering(self) -> bool:
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(setattr, self, "_turned_at", time.monotonic())
+        return time.monotonic() - self._turned_at < HUNG_S
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._server.shutdown(), self._loop).result()
@@ -69,7 +69,7 @@ class ModbusLink:
     async def _listen(self) -> ModbusTcpServer:
         table = SimData(0, count=registers.SIZE, datatype=DataType.REGISTERS)
         any_unit_id = SimDevice(0, table, action=self._access)
-        server = ModbusTcpServer(any_unit_id, address=(self._config.host, self._config.port), max_silence=SILENCE_S)
+        server = _EvictingServer(any_unit_id, address=(self._config.host, self._config.port), max_silence=SILENCE_S)
         await server.serve_forever(background=True)
         return server
 
@@ -86,42 +86,23 @@ class ModbusLink:
         if function not in (READS + WRITES if self._config.control else READS):
             return ExcCodes.ILLEGAL_FUNCTION
         if values:
-            return await self._write(address - registers.REQUESTS, list(values))
-        blocks = registers.status_words(self._live, self._config.control) | self._results
-        blocks[registers.REQUESTS] = [request.value for request in self._requests]
-        blocks[registers.ANSWERS] = [request.answer if request.value else IDLE for request in self._requests]
-        blocks[registers.TRIGGERED_PART] = registers.double(self._triggered_part)
+            return await self._write(address - registers.REQUESTS, tuple(values))
+        blocks = registers.status_words(self._live.status, self._live.state, self._config.control) | self._live.results
         for first, words in blocks.items():
             table[first : first + len(words)] = words
         return None
 
-    async def _write(self, offset: int, values: list[int]) -> ExcCodes | None:
-        """Only a change asks for something, since a PLC writes its outputs again in every cycle."""
-        if not 0 <= offset <= len(self._requests) - len(values):
+    async def _write(self, first: int, values: tuple[int, ...]) -> ExcCodes | None:
+        """The write is answered once the unit has it, so the next read already shows its effect on READY."""
+        if not 0 <= first <= len(self._live.status.requests.values) - len(values):
             return ExcCodes.ILLEGAL_ADDRESS
-        changed = [pair for pair in zip(self._requests[offset:], values, strict=False) if pair[0].value != pair[1]]
-        if any(value and request.answer == WORKING for request, value in changed):
-            return ExcCodes.DEVICE_BUSY
-        started = set()
-        for request, value in changed:
-            request.value = value
-            if value:
-                request.answer = WORKING
-                started.add(asyncio.create_task(self._carry_out(request, request.command(value))))
-        if started:
-            self._tasks = {task for task in self._tasks if not task.done()} | started
-            await asyncio.wait(started, timeout=QUICK_S)
-        return None
-
-    async def _carry_out(self, request: _Request, command: Command) -> None:
-        try:
-            reply = await asyncio.to_thread(self._send, command)
-        except PickglassError:
-            reply = Reply(ok=False)
-        if isinstance(command, Trigger):
-            self._triggered_part = reply.part or 0
-        request.answer = DONE if reply.ok else REFUSED
-
-
-def _load_recipe(number: int) -> Command:
-    return LoadRecipe(number=number)
+        async with self._writing:
+            if self._live.status.requests.values[first : first + len(values)] == values:
+                return None
+            try:
+                reply = await asyncio.to_thread(self._send, WriteRequests(first, values))
+            except PickglassError:
+                return ExcCodes.DEVICE_FAILURE
+            if reply.status:
+                self._live.update(reply.status)
+            return None if reply.ok else ExcCodes.DEVICE_BUSY

@@ -18,39 +18,48 @@ from edge.errors import PickglassError
 from edge.line.messages import Event, Outcome
 from edge.line.problems import Problem, ProblemKind
 from edge.links import payloads
-from edge.links.live import Live
+from edge.links.live import MQTT_LOSSES, Link, Live
 
 IN_FLIGHT = 100
 KEEPALIVE_S = 10
 STATE_EVERY_S = 2.0
 CLOSE_S = 1.0
 LOSS_SHOWN_S = 60.0
-LOST = "mqtt messages"
 
 
-class MqttLink:
+class MqttLink(Link):
     """Results and events wait apart, so that a fast line cannot push a fault out. The oldest are lost first."""
 
     def __init__(self, config: MqttConfig, live: Live) -> None:
         self._live = live
         self._topic = "/".join(map(payloads.topic_level, [*config.topic.strip("/").split("/"), live.name]))
         self._waiting: dict[str, deque[bytes]] = {kind: deque(maxlen=config.buffer) for kind in ("event", "result")}
+        self._in_flight: set[int] = set()
+        self._acknowledged: deque[int] = deque()
         self._held: tuple[str, bytes] | None = None
         self._trouble: str | None = None
         self._lost_at = -math.inf
         self._state_sent: tuple[object, float] = (None, 0.0)
         self._wake, self._deadline = threading.Event(), math.inf
-        live.losses[LOST] = 0
+        live.losses[MQTT_LOSSES] = 0
         self._client = _new_client(config, self._topic)
         self._will = encode({"unit": live.name, "state": "offline"})
         self._client.will_set(f"{self._topic}/state", self._will, qos=1, retain=True)
         self._client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answered(reason)
         self._client.on_connect_fail = lambda *_: self._lose(str(sys.exception()))  # paho calls it while handling that
         self._client.on_disconnect = lambda *_: self._lose(self._trouble or "the connection was closed")
-        self._client.on_publish = lambda *_: self._wake.set()
+        self._client.on_publish = lambda _client, _data, mid, *_: self._acknowledge(mid)
         self._client.loop_start()
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
         self._thread.start()
+
+    @property
+    def is_answering(self) -> bool:
+        return self._thread.is_alive() or self._deadline < math.inf
+
+    @property
+    def has_unsent(self) -> bool:
+        return bool(self._held or any(self._waiting.values()) or self._in_flight)
 
     def tell(self, report: Outcome | Event, wall_time: float) -> None:
         if isinstance(report, Outcome):
@@ -58,13 +67,13 @@ class MqttLink:
         else:
             queue, payload = self._waiting["event"], payloads.event(self._live, report, wall_time)
         if len(queue) == queue.maxlen:
-            self._live.losses[LOST] += 1
+            self._live.losses[MQTT_LOSSES] += 1
             self._lost_at = time.monotonic()
         queue.append(encode(payload))
         self._wake.set()
 
     def problem(self) -> Problem | None:
-        broker, lost = f"{self._client.host} port {self._client.port}", self._live.losses[LOST]
+        broker, lost = f"{self._client.host} port {self._client.port}", self._live.losses[MQTT_LOSSES]
         losses = f"; {lost} messages have been lost" if lost else ""
         if self._trouble:
             cure = "check the broker, and the address, `tls` and credentials in [mqtt]"
@@ -85,10 +94,13 @@ class MqttLink:
         while time.monotonic() < self._deadline:
             self._wake.wait(0.1)
             self._wake.clear()
+            while self._acknowledged:
+                self._in_flight.discard(self._acknowledged.popleft())
             is_closing = self._deadline < math.inf
             if self._client.is_connected():
                 self._send_state()
                 if self._send_waiting() and is_closing and self._send_last_state():
+                    self._in_flight.clear()
                     self._client.disconnect()
                     self._client.loop_stop()
                     return
@@ -118,13 +130,18 @@ class MqttLink:
         """Fill paho's window. True if nothing is left."""
         while self._held or any(self._waiting.values()):
             self._held = self._held or next((kind, queue.popleft()) for kind, queue in self._waiting.items() if queue)
-            if self._publish(*self._held).rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
+            if (sent := self._publish(*self._held)).rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
                 return False
+            self._in_flight.add(sent.mid)
             self._held = None
         return True
 
     def _publish(self, kind: str, payload: bytes, qos: int = 1) -> MQTTMessageInfo:
         return self._client.publish(f"{self._topic}/{kind}", payload, qos, retain=kind == "state")
+
+    def _acknowledge(self, mid: int) -> None:
+        self._acknowledged.append(mid)
+        self._wake.set()
 
     def _answered(self, reason: ReasonCode) -> None:
         self._trouble = f"it refuses: {reason}" if reason.is_failure else None

@@ -27,6 +27,7 @@ def state(live: Live, wall_time: float) -> Payload:
         "heartbeat": status.heartbeat,
         "line_stop": status.line_stop,
         "recipe": recipe and {"name": recipe.name, "number": recipe.number, "revision": recipe.revision},
+        "asked_recipe": status.asked_recipe or None,
         "counts": status.counts,
         "latency": status.latency,
         "position_mm": status.position_mm,
@@ -34,7 +35,7 @@ def state(live: Live, wall_time: float) -> Payload:
 
 
 def result(live: Live, outcome: Outcome, wall_time: float) -> Payload:
-    recipe = live.recipe_of(outcome)
+    recipe = outcome.recipe
     return _stamp(live, wall_time) | {
         "part": outcome.part,
         "lane": outcome.lane,
@@ -45,6 +46,7 @@ def result(live: Live, outcome: Outcome, wall_time: float) -> Payload:
         "start_mm": outcome.start_mm,
         "end_mm": outcome.end_mm,
         "recipe": recipe and recipe.name,
+        "recipe_number": recipe and recipe.number,
         "revision": recipe and recipe.revision,
         "trial": outcome.trial,
         "defects": [_defect(finding) for finding in outcome.findings],

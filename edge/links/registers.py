@@ -3,16 +3,18 @@
 import struct
 
 from edge.inspection.verdict import Reason
-from edge.line.messages import Outcome
-from edge.links.live import STATES, Live
+from edge.line.messages import Outcome, RecipeInfo, Status
 
 TABLE_VERSION = 1
 STATUS, RESULT, COUNTERS, RECIPE_NAME = 0, 10, 20, 40
 REQUESTS, ANSWERS, TRIGGERED_PART = 100, 110, 113
 RECENT, RECENT_PARTS, RECENT_WORDS = 200, 64, 4
-SIZE = RECENT + RECENT_PARTS * RECENT_WORDS
+RECENT_RECIPES = RECENT + RECENT_PARTS * RECENT_WORDS
+SIZE = RECENT_RECIPES + 2 * RECENT_PARTS
 NAME_WORDS = 16
 
+SILENT = "not answering"
+STATES = (SILENT, "starting", "no recipe", "ready", "trial", "fault", "stopped")  # the order gives the codes
 PASS, DEFECT, UNJUDGED, GAP = 1, 2, 3, 4
 REASONS = (
     None,
@@ -31,17 +33,17 @@ REASONS = (
     Reason.LATE,
     Reason.DROPPED,
     Reason.UNINSPECTED,
+    Reason.OBSCURED,
 )
 OTHER_REASON = 99
 
 
-def status_words(live: Live, control: bool) -> dict[int, list[int]]:
+def status_words(status: Status, state: str, control: bool) -> dict[int, list[int]]:
     """Each block's words, by its first address."""
-    status, state = live.status, live.state
     counts, recipe = status.counts, status.recipe
     bits = (state == "ready", status.busy, state == "fault", status.line_stop, bool(status.warnings), control)
     flags = sum(bit << place for place, bit in enumerate(bits))
-    chosen = (recipe.number, recipe.revision) if recipe else (0, 0)
+    chosen = (*_recipe_words(recipe), status.asked_recipe)
     defective = counts.rejected.get(Reason.DEFECT, 0)
     unjudged = sum(counts.rejected.values()) - defective
     counters = (counts.outcomes, counts.passed, defective, unjudged, counts.defects, round(status.position_mm or 0))
@@ -49,6 +51,9 @@ def status_words(live: Live, control: bool) -> dict[int, list[int]]:
         STATUS: [TABLE_VERSION, STATES.index(state), flags, status.heartbeat & 0xFFFF, *map(_capped, chosen)],
         COUNTERS: [word for counter in counters for word in double(counter)],
         RECIPE_NAME: _text(recipe.name if recipe else ""),
+        REQUESTS: list(status.requests.values),
+        ANSWERS: list(status.requests.answers),
+        TRIGGERED_PART: double(status.requests.part),
     }
 
 
@@ -58,7 +63,16 @@ def result_words(outcome: Outcome) -> dict[int, list[int]]:
     reason = REASONS.index(outcome.reason) if outcome.reason in REASONS else OTHER_REASON
     brief = [*double(outcome.part), result, reason]
     detail = (outcome.lane, len(outcome.findings), 1000 * outcome.score, 10 * (outcome.latency_ms or 0))
-    return {RESULT: [*brief, *map(_capped, detail)], RECENT + RECENT_WORDS * (outcome.part % RECENT_PARTS): brief}
+    recipe, slot = _recipe_words(outcome.recipe), outcome.part % RECENT_PARTS
+    return {
+        RESULT: [*brief, *map(_capped, detail), *recipe],
+        RECENT + RECENT_WORDS * slot: brief,
+        RECENT_RECIPES + 2 * slot: recipe,
+    }
+
+
+def _recipe_words(recipe: RecipeInfo | None) -> list[int]:
+    return [_capped(recipe.number), _capped(recipe.revision)] if recipe else [0, 0]
 
 
 def double(number: int) -> list[int]:

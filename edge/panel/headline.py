@@ -24,6 +24,7 @@ ADVICE: dict[str, tuple[str, str]] = {
     Reason.LIGHT_DRIFT: ("the light has changed since teaching", "clean or replace the lamp, or teach again"),
     Reason.LATE: ("the verdict came too late", "slow the line, or ask an engineer for a lighter recipe"),
     Reason.DROPPED: ("a frame was lost", "slow the line, and check the camera's cable"),
+    Reason.OBSCURED: ("part of the picture shows neither material nor belt", "check the lamp, and clean the lens"),
     Reason.UNINSPECTED: ("material went by unseen", "check it by hand; if this goes on, slow the line"),
 }
 
@@ -59,7 +60,9 @@ def headline(status: Status) -> Headline:
 
 def _not_inspecting(status: Status) -> Headline | None:
     if status.state == "no recipe":
-        return Headline("fault", "No recipe", "nothing passes without one", "teach or upload one under Recipes")
+        return Headline("fault", "No recipe", status.faults[0].cause, status.faults[0].cure)
+    if status.state == "starting" and status.asked_recipe:
+        return Headline("idle", "Changing", f"nothing passes until recipe number {status.asked_recipe} runs")
     if status.state == "starting":
         return Headline("idle", "Starting", "the camera and the recipe are loading")
     if status.faults:

@@ -12,13 +12,14 @@ from edge.panel.guard import is_loopback
 from edge.panel.panel import Panel
 from edge.panel.passwords import read_hashes
 from edge.panel.rendering import compile_templates
+from edge.runtime import ipc
 from edge.runtime.client import UnitClient
 
 MAX_CONNECTIONS = 256
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
-def serve(config: Config, unit: UnitClient) -> None:
+def serve(config: Config, unit: UnitClient, tell: ipc.Tell) -> None:
     """Blocks until SIGTERM. Setting the first password, or removing the last, moves the panel to its other address."""
     _return_freed_memory()
     compile_templates()
@@ -33,7 +34,7 @@ def serve(config: Config, unit: UnitClient) -> None:
         timeout_graceful_shutdown=1,
     )
     while True:
-        server = _Server(settings, panel)
+        server = _Server(settings, panel, tell)
         with _listen(*server.address) as listener:
             server.run([listener])
         if not server.has_moved:
@@ -69,9 +70,9 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, settings: uvicorn.Config, panel: Panel) -> None:
+    def __init__(self, settings: uvicorn.Config, panel: Panel, tell: ipc.Tell) -> None:
         super().__init__(settings)
-        self._panel = panel
+        self._panel, self._tell = panel, tell
         self.address = address(panel.config)
         self.has_moved = False
 
@@ -79,5 +80,7 @@ class _Server(uvicorn.Server):
         if await super().on_tick(counter):
             self._panel.drafts.discard()  # or a teaching would outlive the unit
             return True
+        if counter % 10 == 0:
+            self._tell(ipc.Alive())
         self.has_moved = counter % 10 == 0 and address(self._panel.config) != self.address
         return self.has_moved

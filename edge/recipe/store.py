@@ -4,11 +4,11 @@ import fcntl
 import itertools
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from edge.errors import PickglassError
 from edge.files import write_whole
@@ -16,6 +16,7 @@ from edge.recipe.archive import Recipe, load_recipe
 
 FORMAT = 1
 MAX_NAME_LENGTH = 100
+_ANY_SEED = "*"
 
 
 class Stored(Struct, frozen=True):
@@ -28,27 +29,52 @@ class Stored(Struct, frozen=True):
     added: float
 
 
-class _Index(Struct):
-    """`ran` ends with the active recipe. `seed` is the digest that unit.toml's own recipe last had."""
-
+class _IndexFormat(Struct):
     format: int = FORMAT
-    recipes: list[Stored] = field(default_factory=list)
-    ran: list[Stored] = field(default_factory=list)
+
+
+class _Index(_IndexFormat, kw_only=True):
+    """`ran` ends with the active recipe. `seed` is the digest that unit.toml's own recipe last had.
+
+    An index that `was_damaged` names no active recipe until somebody chooses one.
+    """
+
+    recipes: list[Stored]
+    ran: list[Stored]
     seed: str | None = None
+    was_damaged: bool = False
 
 
 class RecipeStore:
-    """Files are named by digest and never change, so one atomic write of the index makes each change."""
+    """Files are named by digest and never change, so one atomic write of the index makes each change.
+
+    A copy of the index keeps names and numbers, should the index be damaged.
+    """
 
     def __init__(self, data: Path) -> None:
         self._folder = data / "recipes"
         self._index = self._folder / "index.json"
+        self._copy = self._folder / "index.copy.json"
 
     def all(self) -> list[Stored]:
         return self._read().recipes
 
     def active(self) -> Stored | None:
-        return next(reversed(self._read().ran), None)
+        index = self._read()
+        if index.was_damaged:
+            raise PickglassError(
+                f"{self._index} was damaged, so the unit cannot tell which recipe should run",
+                "choose one under Recipes in the panel, or deploy it, and check the recipes' numbers",
+            )
+        return next(reversed(index.ran), None)
+
+    def to_start_with(self, seed: Recipe | None) -> Stored | None:
+        """None means `seed`, the recipe named in unit.toml. A switch made on the unit holds until that one changes."""
+        active, known = self.active(), self._read().seed
+        if seed and known == _ANY_SEED:
+            with suppress(PickglassError), self._editing() as index:
+                index.seed = seed.digest
+        return active if seed is None or known in (seed.digest, _ANY_SEED) else None
 
     def previous(self) -> Stored | None:
         return next(reversed(self._read().ran[:-1]), None)
@@ -83,14 +109,8 @@ class RecipeStore:
     def activate(self, stored: Stored, *, seed: bool = False) -> None:
         """Make it the recipe that the next start loads. `seed` says that it is the one named in unit.toml."""
         with self._editing() as index:
-            index.ran = _ending_with(stored, index.ran)
+            index.ran, index.was_damaged = _ending_with(stored, index.ran), False
             index.seed = stored.digest if seed else index.seed
-
-    def was_seeded_by(self, recipe: Recipe) -> bool:
-        try:
-            return self._read().seed == recipe.digest
-        except PickglassError:  # with no store to ask, unit.toml's own recipe is the one to run
-            return False
 
     def remove(self, name: str) -> None:
         with self._editing() as index:
@@ -104,14 +124,12 @@ class RecipeStore:
                 self.path(stored).unlink(missing_ok=True)
 
     def _read(self) -> _Index:
-        try:
-            index = msgspec.json.decode(self._index.read_bytes(), type=_Index)
-        except FileNotFoundError:
-            return _Index()
-        except (OSError, msgspec.MsgspecError) as error:
-            raise PickglassError(f"cannot read {self._index} ({error})", "check its rights, or remove it") from error
-        if index.format > FORMAT:
-            raise PickglassError(f"{self._index} has format {index.format}, newer than {FORMAT}", "upgrade pickglass")
+        if index := _parse(self._index):
+            return index
+        if not self._index.exists() and not any(self._folder.glob("*.recipe")):
+            return _Index(recipes=[], ran=[])
+        index = _parse(self._copy) or _Index(recipes=[], ran=[], seed=_ANY_SEED)
+        index.was_damaged = True
         return index
 
     @contextmanager
@@ -124,8 +142,27 @@ class RecipeStore:
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             index = self._read()
+            if not self._index.exists():  # a recipe's file with no index would look like damage
+                self._write(index)
             yield index
-            write_whole(self._index, msgspec.json.format(msgspec.json.encode(index)))
+            self._write(index)
+
+    def _write(self, index: _Index) -> None:
+        for path in (self._copy, self._index):
+            write_whole(path, msgspec.json.format(msgspec.json.encode(index)))
+
+
+def _parse(path: Path) -> _Index | None:
+    """None if the file is missing or damaged."""
+    try:
+        content = path.read_bytes()
+        if (found := msgspec.json.decode(content, type=_IndexFormat).format) > FORMAT:
+            raise PickglassError(f"{path} has format {found}, newer than {FORMAT}", "upgrade pickglass")
+        return msgspec.json.decode(content, type=_Index)
+    except (FileNotFoundError, NotADirectoryError, UnicodeDecodeError, msgspec.MsgspecError):
+        return None
+    except OSError as error:
+        raise PickglassError(f"cannot read {path} ({error.strerror})", "check its rights, and the disk") from error
 
 
 def check_name(name: str) -> str:

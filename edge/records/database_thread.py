@@ -17,6 +17,7 @@ from edge.records.database import HistoryFolder, is_damage, open_for_recording, 
 from edge.records.frames import FrameSaver
 from edge.records.schema import set_column
 from edge.records.writer import QueuedReport, Writer
+from edge.runtime import ipc
 
 COMMIT_S = 0.3  # leaves most of a second for the commit itself
 MOST_PER_COMMIT = 2000
@@ -28,10 +29,15 @@ T = TypeVar("T")
 
 
 class DatabaseThread:
-    """`trouble` says why nothing can be written, while that lasts. Reports stay in `waiting` until it ends."""
+    """`trouble` says why nothing can be written, while that lasts. Reports stay in `waiting` until it ends.
 
-    def __init__(self, config: Config, frames: FrameSaver) -> None:
+    `offered` counts the reports that have come. The controller hears how many of them are settled.
+    """
+
+    def __init__(self, config: Config, frames: FrameSaver, tell: ipc.Tell) -> None:
         self.waiting: deque[QueuedReport] = deque()
+        self.offered = 0
+        self._tell, self._told = tell, ipc.Progress(0, 0)
         self.trouble: Exception | None = None
         self.set_aside: list[Path] = []
         self.active_at = time.monotonic()
@@ -73,6 +79,14 @@ class DatabaseThread:
             self._disconnect()
             self.trouble = error.with_traceback(None)
         self.active_at = time.monotonic()
+        self._tell_progress()
+
+    def _tell_progress(self, risked: int = 0) -> None:
+        offered = self.offered  # read first, since another thread appends meanwhile
+        settled = self.waiting[0].serial - 1 if self.waiting else offered
+        if (progress := ipc.Progress(settled, max(risked, settled))) != self._told:
+            self._tell(progress)
+            self._told = progress
 
     def _connection(self) -> sqlite3.Connection:
         if not self._folder.database.exists():  # somebody has removed it
@@ -102,9 +116,11 @@ class DatabaseThread:
         share = quota.DATABASE_SHARE * self._frames.room
         while self.waiting:
             batch = _first(self.waiting)
+            self._tell_progress(risked=batch[-1].serial)
             for entry, pixels in self._writer.write(db, batch, quota.roll_rows(share)):
                 self._frames.save(entry.id, entry.reason is None, pixels)
             _drop(self.waiting, len(batch))
+            self._tell_progress()
             if len(batch) < MOST_PER_COMMIT:
                 break
         changes = _first(self._frames.changes)

@@ -8,12 +8,13 @@ from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.images import Array
 from edge.inspection.verdict import Reason
-from edge.line.messages import Event, FrameRef, Outcome, RecipeInfo
+from edge.line.messages import Event, FrameRef, Outcome
 from edge.line.problems import Problem, ProblemKind
 from edge.records.database import HistoryFolder
 from edge.records.database_thread import DatabaseThread
 from edge.records.frames import FrameSaver
 from edge.records.writer import QueuedReport
+from edge.runtime import ipc
 
 MOST_OUTCOMES = 20_000  # waiting for the disk
 MOST_EVENTS = 2000  # beyond those, so that the end of a roll is not lost among its outcomes
@@ -26,23 +27,24 @@ KIND = ProblemKind.RECORDS
 
 
 class Recorder:
-    def __init__(self, config: Config, fetch: Callable[[FrameRef], Array | None]) -> None:
+    def __init__(self, config: Config, fetch: Callable[[FrameRef], Array | None], tell: ipc.Tell) -> None:
         self._fetch, self._pass_every_s = fetch, config.records.save_pass_every_s
         folder = HistoryFolder(config.data)
         self._frames = FrameSaver(folder, config.records.quota_mb * 1e6)
-        self._database = DatabaseThread(config, self._frames)
+        self._database = DatabaseThread(config, self._frames, tell)
         self._saved_at: dict[Reason | None, float] = {}
         self._lost_reports = self._lost_frames = self._taken_bytes = 0
         self._root = folder.root
         self._shown, self._shown_until = 0, -math.inf
 
-    def record(self, report: Outcome | Event, wall_time: float, run: str, recipe: RecipeInfo | None) -> None:
+    def record(self, report: Outcome | Event, wall_time: float, run: str) -> None:
         is_outcome = isinstance(report, Outcome)
         if len(self._database.waiting) >= MOST_OUTCOMES + (0 if is_outcome else MOST_EVENTS):
             self._lost_reports += 1
-            return
-        pixels = self._frame_of(report) if isinstance(report, Outcome) else None
-        self._database.waiting.append(QueuedReport(report, wall_time, run, recipe, pixels))
+        else:
+            pixels = self._frame_of(report) if isinstance(report, Outcome) else None
+            self._database.waiting.append(QueuedReport(report, wall_time, run, pixels, self._database.offered + 1))
+        self._database.offered += 1
 
     @property
     def losses(self) -> dict[str, int]:

@@ -9,7 +9,7 @@ from edge.config.schema import GradingConfig
 from edge.errors import PickglassError
 from edge.images import Array
 from edge.inspection.verdict import UNJUDGED_SCORE
-from edge.line.messages import Event, Outcome, RecipeInfo
+from edge.line.messages import Event, Outcome
 from edge.records import roll_writer
 from edge.records.database import HistoryFolder
 from edge.records.marks import restore_marks
@@ -28,8 +28,8 @@ class QueuedReport:
     report: Outcome | Event
     time: float
     run: str
-    recipe: RecipeInfo | None
     pixels: Array | None = None
+    serial: int = 0
 
 
 class Writer:
@@ -96,7 +96,7 @@ class Writer:
 def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, queued: QueuedReport, number: int) -> Entry:
     if roll:
         outcome = roll_writer.place_on_roll(db, roll, outcome, queued.run)
-    recipe = queued.recipe
+    recipe = outcome.recipe
     entry = Entry(
         id=number,
         time=queued.time,
@@ -111,7 +111,7 @@ def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, queued: 
         source=outcome.source,
         trial=outcome.trial,
         findings=outcome.findings,
-        digest=recipe.digest if recipe else outcome.recipe,
+        digest=recipe.digest if recipe else None,
         recipe=recipe.name if recipe else None,
         revision=recipe.revision if recipe else None,
         roll=roll.id if roll else None,

@@ -28,7 +28,7 @@ class CameraSupervisor:
             supervisor, "capture", self._heard
         )  # it loads its libraries meanwhile
         self._backoff = Backoff(5.0)
-        self._has_opened = False
+        self._has_opened = self._is_first_pulse = False
         self._answer_due = self._frame_due = math.inf
 
     def suit(self, proved: ipc.ProvedRecipe | None) -> None:
@@ -56,7 +56,9 @@ class CameraSupervisor:
         while machine.exposures:
             at = machine.exposures.popleft()
             if self._process and machine.health.is_up(ProblemKind.CAMERA):
-                self._frame_due = min(self._frame_due, now + self._timeout_s)
+                if not self._is_first_pulse:
+                    self._frame_due = min(self._frame_due, now + self._timeout_s)
+                self._is_first_pulse = False
                 if self._config.camera_is_on_demand:
                     self._process.send(ipc.Expose(at))
         if self._process and now > min(self._answer_due, self._frame_due):
@@ -91,6 +93,10 @@ class CameraSupervisor:
                 self._answer_due += 2.0  # a sensor's first frame takes longer
                 if self._config.camera_is_triggered:
                     machine.report(Cleared(ProblemKind.CAMERA))
+                    # A sensor may lose the first pulse after it starts. If the unit fires it, that one is a spare.
+                    self._is_first_pulse = not self._config.camera_is_on_demand
+                    if self._is_first_pulse and self._config.signals.camera_trigger is not None:
+                        machine.flow.exposures.append(now)
             case ipc.Ended():
                 process.hang_up()
                 self._process = None

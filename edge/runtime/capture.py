@@ -50,7 +50,8 @@ def _announce(frame: Frame, exposed_at: float, ring: RingWriter, changes: FrameC
     source = frame.source and frame.source.encode(errors="replace").decode()  # a file's name may be any bytes
     if pixels is None:
         return ipc.CapturedFrame(None, exposed_at, arrived_at, frame.dropped, source)
-    frozen, moved = changes.is_frozen(pixels), changes.has_moved(pixels)
+    frozen, (moved, still, jumped) = changes.is_frozen(pixels), changes.movement(pixels)
+    ref, level = ring.write(pixels), brightness(pixels)
     return ipc.CapturedFrame(
-        ring.write(pixels), exposed_at, arrived_at, frame.dropped, source, brightness(pixels), frozen, moved
+        ref, exposed_at, arrived_at, frame.dropped, source, level, frozen, moved, still and not frozen, jumped
     )

@@ -32,18 +32,24 @@ def main(role: str, link: socket.socket) -> None:
 
 
 def _serve_outside_the_loop(role: str, link: socket.socket, start: ipc.Start) -> None:
-    os.nice(10)
+    if role != "links":  # a PLC's trigger waits for that one
+        os.nice(10)
     from edge.runtime.client import UnitClient
+
+    def tell(message: ipc.Alive | ipc.Progress) -> None:
+        with suppress(OSError):  # the controller has gone, or is held up
+            link.send(ipc.encode(message), socket.MSG_DONTWAIT)
 
     unit = UnitClient(start.config, start.ring)
     if role == "panel":
-        import_module("edge.panel.process").serve(start.config, unit)
+        import_module("edge.panel.process").serve(start.config, unit, tell)
     else:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it ends after the last report, with nothing unwritten
-        import_module("edge.records.process").serve(start.config, _reports(link), unit)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it ends after the last report, with nothing left undone
+        module = "edge.records.process" if role == "recorder" else "edge.links.process"
+        import_module(module).serve(start.config, _reports(link), unit, tell)
 
 
-def _reports(link: socket.socket) -> Iterator[Report]:
+def _reports(link: socket.socket) -> Iterator[Report | ipc.Earlier]:
     with suppress(EOFError):
         while True:
             yield ipc.receive(link)
@@ -58,7 +64,7 @@ def _follow_controller(role: str, link: socket.socket) -> None:
         os._exit(0)
     if role == "panel":
         os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(_GRACE_S if role == "recorder" else 1.0)
+    time.sleep(_GRACE_S if role in ("recorder", "links") else 1.0)
     os._exit(1)
 
 

@@ -2,14 +2,15 @@
 
 import os
 import socket
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from edge.config.schema import Config
 from edge.errors import PickglassError
-from edge.images import Array
 from edge.line.messages import Command, FrameRef, GetStatus, LoadRecipe, Reply, RollBack, Status
 from edge.runtime import ipc
-from edge.runtime.ring import read_ring
+
+if TYPE_CHECKING:
+    from edge.images import Array
 
 
 class UnitNotRunning(PickglassError):
@@ -51,8 +52,10 @@ class UnitClient:
             self._adopt(ring)
         return cast(Reply, ipc.decode(content))
 
-    def frame(self, ref: FrameRef) -> Array | None:
+    def frame(self, ref: FrameRef) -> "Array | None":
         """A copy of the frame's pixels, or None once later frames have overwritten them."""
+        from edge.runtime.ring import read_ring  # the links never ask, and so need no image library
+
         if self._ring is None:
             self.status()
         return None if self._ring is None else read_ring(self._ring, ref)

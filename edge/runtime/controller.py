@@ -24,14 +24,16 @@ from edge.runtime.ipc import ProvedRecipe
 from edge.runtime.journal import Journal
 from edge.runtime.processes import Readers, Supervisor
 from edge.runtime.recipe_switcher import Answer, RecipeSwitcher
-from edge.runtime.services import RecorderService, Service
+from edge.runtime.services import FedService, LinksService, RecorderService, Service
+from edge.runtime.state_file import StateFile
 
 Observer = Callable[[Report | Edge], None]
 
 _LONGEST_WAIT_S = 0.02
 _GUARD_S = 0.0004  # so near a deadline, the loop starts nothing else
 _STATUS_S = 0.2
-_PATIENCE_S = 10.0
+_PATIENCE_S = 6.0
+_DRAIN_S = 8.0
 _MOST_TEXT = 2000
 
 
@@ -45,16 +47,24 @@ class Controller:
         self._config, self._journal, self._observer = config, journal, observer
         self._run = uuid.uuid4().hex
         self._readers: Readers = {}
+        self._serial = 0
+        self._services: list[Service] = []
+        state_file = StateFile(machine)
+        cleanup.callback(state_file.close)
         supervisor = Supervisor(config, self._readers)
         cleanup.callback(supervisor.close, _PATIENCE_S)
         self._commands = CommandServer(listener, self._readers, supervisor.ring, self._obey)
         self._camera = CameraSupervisor(supervisor, machine)
         self._switcher = RecipeSwitcher(supervisor, machine, self._recipe_changed)
         self._last_status = self.status()
-        is_wanted = config.records.enabled or config.modbus or config.mqtt or config.metrics
-        self._recorder = RecorderService(supervisor, machine, self._last_status) if is_wanted else None
-        panel = Service(supervisor, machine, "panel") if config.panel else None
-        self._supervisors = [each for each in (self._camera, self._switcher, self._recorder, panel) if each]
+        self._fed: list[FedService] = []
+        if config.records.enabled:
+            self._fed.append(RecorderService(supervisor, machine, self._last_status))
+        if config.modbus or config.mqtt or config.metrics:
+            self._fed.append(LinksService(supervisor, machine, self._last_status))
+        self._services = [*self._fed, *([Service(supervisor, machine, "panel")] if config.panel else [])]
+        self._tenders = [each.tend for each in (self._camera, self._switcher, state_file)]
+        self._tenders += [service.tend for service in self._services]
         cleanup.callback(self._finish)
         self._gpio = GpioBridge(machine, self._readers, self._record_edge, cleanup)
 
@@ -73,19 +83,31 @@ class Controller:
             if read := self._readers.get(source):
                 read()
 
+    def stop(self) -> None:
+        """READY falls and pass gates shut at once. Reject gates first fire for the material that is on its way."""
+        self.machine.stop(time.monotonic())
+        by = time.monotonic() + _DRAIN_S
+        self.turn()
+        while self.machine.has_rejects_due(by):
+            self.turn()
+
     def status(self) -> Status:
-        status = self.machine.status(self._run)
-        return msgspec.structs.replace(status, workers=self._switcher.workers, camera=self._camera.locked)
+        self._serial += 1
+        return msgspec.structs.replace(
+            self.machine.status(self._run),
+            workers=self._switcher.workers,
+            camera=self._camera.locked,
+            serial=self._serial,
+            losses={what: count for service in self._services for what, count in service.losses.items()},
+        )
 
     def _tend(self, now: float) -> None:
         machine = self.machine
-        if number := machine.recipe_input.take(now):
-            self._switcher.select(number)
         self._publish_reports()
         if now - self._last_status.at >= _STATUS_S or machine.health.state != self._last_status.state:
             self._publish_status()
-        for each in self._supervisors:
-            each.tend(now)
+        for tend in self._tenders:
+            tend(now)
         self._journal.flush()
 
     def _publish_reports(self) -> None:
@@ -105,12 +127,12 @@ class Controller:
 
     def _publish(self, report: Report) -> None:
         self._observer(report)
-        if self._recorder:
-            self._recorder.publish(report)
+        for service in self._fed:
+            service.publish(report)
 
     def _recipe_changed(self, proved: ProvedRecipe | None) -> None:
         self._camera.suit(proved)
-        self._publish_status()  # so that the recorder knows the recipe before its first outcome
+        self._publish_status()
 
     def _record_edge(self, edge: Edge) -> None:
         self._journal.edge(edge)
@@ -132,6 +154,9 @@ class Controller:
                 return Reply(True, status=self.status())
             case messages.Trigger():
                 return Reply(True, part=machine.trigger(time.monotonic()))
+            case messages.WriteRequests(first, values):
+                machine.requests.write(first, values, time.monotonic())
+                return Reply(True, status=self.status())
             case messages.Reset():
                 machine.reset()
             case messages.SetTrial(on):
@@ -148,8 +173,10 @@ class Controller:
 
     def _finish(self) -> None:
         self._commands.close()
-        self.machine.stop(time.monotonic())
+        self.machine.finish()
+        while self._fed:  # the recorder first, so that the links can tell what it lost
+            self._publish_reports()
+            self._publish_status()
+            self._fed.pop(0).finish(_PATIENCE_S)
         self._publish_reports()
         self._publish_status()
-        if self._recorder:
-            self._recorder.finish(_PATIENCE_S)

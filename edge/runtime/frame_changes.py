@@ -1,12 +1,22 @@
 """Compares each frame with those before it: is the camera frozen, and does the picture move?"""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from edge.images import Array, to_grey
 
 _BLOCKS = 48
 _LEAST_CHANGE, _MOST_CHANGE = 6.0, 16.0  # grey levels
-_CHANGED_SHARE = 0.02
+_CHANGED_SHARE, _DETAILED_SHARE = 0.02, 0.06
+
+
+class Movement(NamedTuple):
+    """As `CapturedFrame` describes them."""
+
+    moved: bool = False
+    still: bool = False
+    jumped: bool = False
 
 
 class FrameChanges:
@@ -19,20 +29,25 @@ class FrameChanges:
         previous, self._previous = self._previous, frame.copy()
         return np.array_equal(previous[::32], frame[::32]) and np.array_equal(previous, frame)
 
-    def has_moved(self, frame: Array) -> bool:
+    def movement(self, frame: Array) -> Movement:
         """Against the last frame that moved, so that a slow creep adds up. Noise and flicker do not count."""
         sample = _sample(frame)
         if self._at_rest is None:
             self._at_rest = sample
+            return Movement()
         change = sample * ((self._at_rest.mean() + 1) / (sample.mean() + 1)) - self._at_rest
         a, b, c, d = change[::2, ::2], change[::2, 1::2], change[1::2, ::2], change[1::2, 1::2]
         # Noise moves a block's chequer pattern as much as its mean. A picture, being blurred, moves mostly the mean.
-        noise = float((a - b - c + d).std()) / 4
-        changed = np.abs(a + b + c + d) / 4 > min(max(3.5 * noise, _LEAST_CHANGE), _MOST_CHANGE)
-        moved = bool(np.count_nonzero(changed) > _CHANGED_SHARE * changed.size)
-        if moved:
-            self._at_rest = sample
-        return moved
+        least = min(max(3.5 * float((a - b - c + d).std()) / 4, _LEAST_CHANGE), _MOST_CHANGE)
+        blocks = (sample[::2, ::2] + sample[::2, 1::2] + sample[1::2, ::2] + sample[1::2, 1::2]) / 4
+        # What a shift by one block would have changed, along whichever axis shows it less.
+        shifts = [np.abs(np.diff(blocks, axis=axis)) for axis in (0, 1)]
+        has_detail = all((shift > least).mean() > _DETAILED_SHARE for shift in shifts)
+        change = np.abs(a + b + c + d) / 4
+        if (change > least).mean() <= _CHANGED_SHARE:
+            return Movement(still=has_detail)
+        self._at_rest = sample
+        return Movement(True, False, has_detail and bool(change.mean() > 0.8 * min(map(np.mean, shifts))))
 
 
 def _sample(frame: Array) -> Array:

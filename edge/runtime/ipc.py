@@ -2,6 +2,7 @@
 
 import hashlib
 import socket
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import msgspec
 from edge.config.schema import CameraConfig, Config
 from edge.errors import PickglassError
 from edge.inspection.verdict import Verdict
-from edge.line.messages import Command, FrameRef, LoadRecipe, Message, RecipeInfo, Reply, Report, RollBack
+from edge.line.messages import Command, FrameRef, LoadRecipe, Message, Outcome, RecipeInfo, Reply, Report, RollBack
 from edge.line.problems import Problem
 from edge.recipe.manifest import CameraSettings, View
 
@@ -48,7 +49,11 @@ class Expose(Message, frozen=True):
 
 
 class CapturedFrame(Message, frozen=True):
-    """A frame has arrived. `frame` is None for a file that could not be read."""
+    """A frame has arrived. `frame` is None for a file that could not be read.
+
+    A picture is `still` if it has not moved though it has the detail to show it, and has `jumped` if it has nothing
+    in common with the one before. A plain picture is neither.
+    """
 
     frame: FrameRef | None
     exposed_at: float
@@ -58,6 +63,8 @@ class CapturedFrame(Message, frozen=True):
     brightness: float = 0.0
     frozen: bool = False
     moved: bool = False
+    still: bool = False
+    jumped: bool = False
 
 
 class Idle(Message, frozen=True):
@@ -73,6 +80,7 @@ class Prove(Message, frozen=True):
 
     wanted: LoadRecipe | RollBack | None
     recipe_file: int
+    only_number: int = 0
 
 
 class Join(Message, frozen=True):
@@ -91,6 +99,8 @@ class ProvedRecipe(Message, frozen=True):
     brightness: float
     camera: CameraSettings | None = None
     unsaved: Problem | None = None
+    is_for_parts: bool = False
+    has_gaps: bool = False
 
 
 class Loaded(Message, frozen=True):
@@ -106,10 +116,35 @@ class Judged(Message, frozen=True):
     verdict: Verdict
 
 
+class Alive(Message, frozen=True):
+    """From a process outside the loop. `losses` counts what it could not store or send since it started."""
+
+    losses: dict[str, int] = msgspec.field(default_factory=dict)
+
+
+class Progress(Message, frozen=True):
+    """Of the outcomes and events that a process was sent, the first `settled` are safe.
+
+    The first `risked` may have had their effect, and so must not be sent again.
+    """
+
+    settled: int
+    risked: int
+
+
+class Earlier(Message, frozen=True):
+    """A result from before the links' process started."""
+
+    outcome: Outcome
+
+
+Tell = Callable[[Alive | Progress], None]
+
+_Service = Alive | Progress | Earlier
 _Capture = Open | Opened | Expose | CapturedFrame | Idle | Ended
 _Worker = Prove | Join | ProvedRecipe | Loaded | Job | Judged
 _decoder: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(
-    Start | Failed | _Capture | _Worker | Command | Reply | Report, dec_hook=lambda _, text: Path(text)
+    Start | Failed | _Capture | _Worker | _Service | Command | Reply | Report, dec_hook=lambda _, text: Path(text)
 )
 encode = msgspec.msgpack.Encoder(enc_hook=str).encode
 decode = _decoder.decode

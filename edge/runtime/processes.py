@@ -60,7 +60,7 @@ class ProcessHandle:
         self.link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.link.setblocking(False)
         supervisor.handles.add(self)
-        supervisor.readers[self.link] = self._read
+        supervisor.readers[self.link] = self.read
         self.send(ipc.Start(supervisor.config, supervisor.ring))
         supervisor.tasks.do(lambda: self._spawn(theirs, shared))
 
@@ -92,7 +92,7 @@ class ProcessHandle:
             )
         supervisor.processes = [process for process in (*supervisor.processes, self._popen) if process.poll() is None]
 
-    def _read(self) -> None:
+    def read(self) -> None:
         for _ in range(_BURST):
             try:
                 message = ipc.receive(self.link)

@@ -5,6 +5,7 @@ import os
 import queue
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -35,6 +36,11 @@ def real_time() -> Iterator[bool]:
         sys.setswitchinterval(interval)
         with suppress(OSError):  # where it was never granted
             os.sched_setscheduler(0, policy, parameters)
+
+
+def wall_offset() -> float:
+    """What to add to a monotonic time to label it with the time of day."""
+    return time.time() - time.monotonic()
 
 
 def go_first() -> None:

@@ -1,13 +1,16 @@
 """Which recipe runs. A new one gets a pool of its own, and takes over between two frames once that pool is ready."""
 
 import math
+import os
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
+from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.inspection.verdict import Reason, Verdict
-from edge.line.health import Awaited, Cleared, Raised
+from edge.line.health import Cleared, Raised
 from edge.line.machine import Machine
 from edge.line.messages import LoadRecipe, Reply, RollBack
 from edge.line.problems import Problem, ProblemKind
@@ -22,6 +25,14 @@ _RETRY_S = 30.0
 _NO_WORKERS = Problem(ProblemKind.WORKERS, "no worker answers", "wait while they restart, and see the log")
 
 
+class _Request(NamedTuple):
+    """With nothing `wanted`, the recipe to start with. `line_number` is set if the line itself asks."""
+
+    wanted: LoadRecipe | RollBack | None = None
+    answer: Answer | None = None
+    line_number: int = 0
+
+
 class RecipeSwitcher:
     """`on_change` gets each recipe as it goes live, or None if there is none to start with."""
 
@@ -29,13 +40,13 @@ class RecipeSwitcher:
         self, supervisor: Supervisor, machine: Machine, on_change: Callable[[ProvedRecipe | None], None]
     ) -> None:
         self._supervisor, self._machine, self._on_change = supervisor, machine, on_change
-        self._requests: deque[tuple[LoadRecipe | RollBack | None, Answer | None]] = deque()
+        self._requests: deque[_Request] = deque()
         self._running: WorkerPool | None = None
         self._coming: WorkerPool | None = None
         self._leaving: WorkerPool | None = None
         self._leave_at = math.inf
         self._retry_at = 0.0
-        self._selected = 0
+        self._request: _Request | None = None
 
     @property
     def workers(self) -> int:
@@ -43,33 +54,18 @@ class RecipeSwitcher:
 
     def load(self, wanted: LoadRecipe | RollBack, answer: Answer) -> None:
         if len(self._requests) < _MOST_REQUESTS:
-            self._requests.append((wanted, answer))
+            self._requests.append(_Request(wanted, answer))
         else:
             answer(Reply(False, "the unit is busy with other changes of recipe", "try again shortly"))
-
-    def select(self, number: int) -> None:
-        """Pins get no reply, so READY answers for them: it is low until the recipe that they name is running."""
-        report, self._selected = self._machine.report, number
-
-        def answer(reply: Reply) -> None:
-            if number == self._selected:
-                report(Cleared(ProblemKind.RECIPE_PINS))
-                if not reply.ok:
-                    report(Raised(Problem(ProblemKind.RECIPE_PINS, reply.cause, reply.cure)))
-
-        report(Awaited(ProblemKind.RECIPE_PINS))
-        self.load(LoadRecipe(number=number), answer)
 
     def tend(self, now: float) -> None:
         self._hand_out(now)
         if self._leaving and now > self._leave_at:
             self._leaving.close()
             self._leaving = None
-        if not self._running and not self._requests and now >= self._retry_at:
-            self._retry_at = math.inf
-            self._requests.append((None, None))
-        if self._requests and not self._coming and not self._leaving:
-            self._coming = WorkerPool(self._supervisor, self._machine, self._requests[0][0], self._refuse)
+        if not self._coming and not self._leaving and (request := self._next_request(now)):
+            self._request = request
+            self._coming = WorkerPool(self._supervisor, self._machine, request.wanted, self._refuse)
         if self._coming:
             self._coming.tend(now)
         if self._coming and (self._coming.is_complete or self._coming.has_lost_one):
@@ -77,6 +73,18 @@ class RecipeSwitcher:
         if self._running:
             self._running.tend(now)
             self._machine.report(Cleared(ProblemKind.WORKERS) if self._running.loaded else Raised(_NO_WORKERS))
+
+    def _next_request(self, now: float) -> _Request | None:
+        changeover = self._machine.changeover
+        if not self._running and now >= self._retry_at:
+            self._retry_at = math.inf
+            return _Request()
+        if number := changeover.to_load:
+            return _Request(LoadRecipe(number=number), line_number=number)
+        if self._requests:
+            changeover.release()
+            return self._requests.popleft()
+        return None
 
     def _hand_out(self, now: float) -> None:
         jobs = self._machine.jobs
@@ -109,20 +117,28 @@ class RecipeSwitcher:
         self._finish(Reply(True))
 
     def _refuse(self, error: PickglassError) -> None:
-        assert self._coming
+        assert self._coming and self._request
         self._coming.close()
-        self._coming, report = None, self._machine.report
-        if self._requests[0][0] is not None:
-            report(Cleared(ProblemKind.RECIPE_CHANGE))
-            report(Raised(Problem.of(ProblemKind.RECIPE_CHANGE, error, "a change of recipe was refused: ")))
-        elif self._machine.config.recipe:
+        self._coming, machine = None, self._machine
+        if self._request.line_number:
+            machine.changeover.refuse(self._request.line_number, error)
+        elif self._request.wanted:
+            machine.report(Cleared(ProblemKind.RECIPE_CHANGE))
+            machine.report(Raised(Problem.of(ProblemKind.RECIPE_CHANGE, error, "a change of recipe was refused: ")))
+        elif machine.config.recipe and not _can_show_faults(machine.config):
             raise error
-        elif not self._running:
-            report(Raised(Problem.of(ProblemKind.RECIPE, error)))
+        else:
+            machine.report(Raised(Problem.of(ProblemKind.RECIPE, error)))
             self._retry_at = time.monotonic() + _RETRY_S
             self._on_change(None)
         self._finish(Reply.refusal(error))
 
     def _finish(self, reply: Reply) -> None:
-        if answer := self._requests.popleft()[1]:
-            answer(reply)
+        if self._request and self._request.answer:
+            self._request.answer(reply)
+
+
+def _can_show_faults(config: Config) -> bool:
+    """A bare run at a terminal has only its exit status. A service that exited would be restarted for ever."""
+    shown_by = (config.panel, config.modbus, config.mqtt, config.metrics, config.signals.fault)
+    return "NOTIFY_SOCKET" in os.environ or any(each is not None for each in shown_by)

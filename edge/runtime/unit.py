@@ -74,6 +74,7 @@ def run_unit(
             controller.turn()
             if seconds is not None and end == math.inf and machine.health.state != "starting":
                 end = time.monotonic() + seconds
+        controller.stop()
     return RunResult(
         controller.status(),
         [report for report in kept if isinstance(report, Outcome)],

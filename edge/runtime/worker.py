@@ -8,12 +8,14 @@ from pathlib import Path
 from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.inspection.inspector import Inspector
+from edge.inspection.material import comes_in_pieces
 from edge.inspection.verdict import Reason, Verdict
 from edge.line.field import FieldOfView
 from edge.line.messages import LoadRecipe, RecipeInfo, RollBack
 from edge.line.problems import Problem, ProblemKind
 from edge.progress import CORES
 from edge.recipe.archive import MAX_RECIPE_BYTES, Recipe, load_recipe, parse_recipe
+from edge.recipe.manifest import Manifest
 from edge.recipe.store import RecipeStore, Stored
 from edge.runtime import ipc
 from edge.runtime.budget import prove, warm_up
@@ -44,13 +46,18 @@ def serve(link: socket.socket, start: ipc.Start) -> None:
 def _prove(order: ipc.Prove, config: Config) -> tuple[Inspector, ipc.ProvedRecipe]:
     store = RecipeStore(config.data)
     recipe, stored = _find(order.wanted, config.recipe, store)
+    if order.wanted and order.only_number not in (0, stored and stored.number):
+        raise PickglassError(
+            f"the line has asked for recipe number {order.only_number}, and no other may run",
+            "have the PLC or the recipe pins ask for this one",
+        )
     inspector = Inspector(recipe, CORES)
     measured_ms = prove(recipe, config, inspector)
     os.pwrite(order.recipe_file, recipe.to_bytes(), 0)
     name, is_seed, unsaved = stored.name if stored else Path(config.recipe or "").stem, stored is None, None
     try:
         stored = stored or store.add(name, recipe)
-        if is_seed or stored != store.active():
+        if is_seed or order.wanted:
             store.activate(stored, seed=is_seed)
     except PickglassError as error:  # a broken disk must not stop inspection
         unsaved = Problem.of(ProblemKind.RECIPE_STORE, error, "a restart will not remember this recipe: ")
@@ -59,9 +66,20 @@ def _prove(order: ipc.Prove, config: Config) -> tuple[Inspector, ipc.ProvedRecip
     width_mm = FieldOfView(config.line, manifest.view, 0, scale).width_mm if scale else None
     number = stored.number if stored else 0
     info = RecipeInfo(name, number, recipe.digest, manifest.revision, manifest.sensitivity, measured_ms, width_mm)
-    brightness = manifest.picture.brightness
-    return inspector, ipc.ProvedRecipe(
-        info, manifest.view, manifest.border_px, scale, brightness, manifest.camera, unsaved
+    return inspector, describe(manifest, info, config, unsaved)
+
+
+def describe(manifest: Manifest, info: RecipeInfo, config: Config, unsaved: Problem | None = None) -> ipc.ProvedRecipe:
+    return ipc.ProvedRecipe(
+        info,
+        manifest.view,
+        manifest.border_px,
+        manifest.mm_per_pixel or config.line.mm_per_pixel,
+        manifest.picture.brightness,
+        manifest.camera,
+        unsaved,
+        is_for_parts="registration" in manifest.models,
+        has_gaps=comes_in_pieces(manifest),
     )
 
 
@@ -70,20 +88,16 @@ def _find(wanted: LoadRecipe | RollBack | None, seed: Path | None, store: Recipe
         stored: Stored | None = store.find(wanted.name, wanted.number, wanted.digest)
     elif wanted:
         stored = store.previous()
-    elif seed:
-        return _seed_or_successor(load_recipe(seed), store)
     else:
-        stored = store.active()
+        named = load_recipe(seed) if seed else None
+        stored = store.to_start_with(named)
+        if named and (stored is None or stored.digest == named.digest):
+            return named, stored
     if stored is None and wanted:
         raise PickglassError("no recipe ran before this one", "choose one by name")
     if stored is None:
-        raise PickglassError("there is no recipe yet", "send one with `pickglass deploy`, or upload one in the panel")
+        raise PickglassError(
+            "there is no recipe yet",
+            "teach or upload one under Recipes in the panel, or send one with `pickglass deploy`",
+        )
     return store.load(stored), stored
-
-
-def _seed_or_successor(seed: Recipe, store: RecipeStore) -> tuple[Recipe, Stored | None]:
-    """A switch made on the unit outlasts a restart, until the recipe named in unit.toml itself changes."""
-    active = store.active() if store.was_seeded_by(seed) else None
-    if active is None:
-        return seed, None
-    return seed if active.digest == seed.digest else store.load(active), active

@@ -38,7 +38,7 @@ class WorkerPool:
         self._backoff = Backoff(10.0)
         # The recipe is kept in memory, so that a replacement needs no disk to load it from.
         self._recipe_file = os.memfd_create("pickglass-recipe")
-        self._start_worker(ipc.Prove(wanted, self._recipe_file), time.monotonic())
+        self._start_worker(ipc.Prove(wanted, self._recipe_file, machine.changeover.asked), time.monotonic())
 
     @property
     def loaded(self) -> int:

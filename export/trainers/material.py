@@ -13,17 +13,43 @@ from export.trainers.frames import spread
 
 MAX_FRAMES = 64
 MIN_CONTRAST = 30
+_LEAST_GAP = 0.06  # of the frame's length
 
 
-def fit_material(images: Sequence[Array]) -> Model | None:
-    """None unless the frames show plain belt beside material that has no belt-like pattern of its own."""
+def fit_material(images: Sequence[Array], pieces: bool | None = None) -> Model | None:
+    """None unless the frames show plain belt beside material that has no belt-like pattern of its own.
+
+    Unless the user says whether the material comes in `pieces`, it does if a frame shows the end of one.
+    """
     grids = [to_grid(image) for image in spread(images, MAX_FRAMES)]
     for settings in _guesses(grids):
         material = MaterialFinder(Model.of(settings))
         views = [material.seen(grid) for grid in grids]
         if _shows_belt(settings, grids, views):
+            if pieces is None:
+                pieces = any(_shows_an_end(material, to_grid(image)) for image in images)
+            settings = replace(settings, pieces=pieces, belt_noise=_belt_noise(settings, material, grids, views))
             return Model.of(_with_edges(settings, views))
     return None
+
+
+def _shows_an_end(material: MaterialFinder, grid: Array) -> bool:
+    """A thin band of belt is more likely a tear that was overlooked."""
+    seen = material.seen(grid)
+    inside = cv2.fillPoly(np.zeros_like(seen), outlines, (255,)) if (outlines := boards(seen)) else None
+    return inside is not None and float(np.mean(~inside.any(axis=1))) >= _LEAST_GAP
+
+
+def _belt_noise(
+    settings: MaterialSettings, material: MaterialFinder, grids: Sequence[Array], views: Sequence[Array]
+) -> float:
+    """How far from its usual colour most of the belt stays, in nearly every frame."""
+    distances = [
+        np.percentile(material.distance_from_belt(grid, belt), 80)
+        for grid, seen in zip(grids, views, strict=True)
+        if (belt := cv2.dilate(seen, np.ones((7, 7), np.uint8)) == 0).mean() > 0.01
+    ]
+    return max(settings.belt_noise, 1.5 * float(np.percentile(distances or [0], 95)))
 
 
 def _downwards(grid: Array, travel: str) -> Array:
@@ -88,13 +114,14 @@ def _has_edge(settings: MaterialSettings, grid: Array, inside: Array) -> bool:
 
 def _with_edges(settings: MaterialSettings, views: Sequence[Array]) -> MaterialSettings:
     """Measures how rough, how crooked and how wide good boards are."""
-    roughness, strays, widths = [0.0], [0.0], []
+    roughness, strays, widths, visible = [0.0], [0.0], [], []
     for seen in views:
         rows, columns = seen.shape
         for outline in boards(seen):
             if np.ptp(outline[:, 1]) < rows - 1:
                 continue
             slope, left, right = sides(outline, columns)
+            visible.append(float(np.ptp(outline[:, 0])))
             if left > 0 and right < columns - 1:
                 widths.append(right - left)
             inside = cv2.fillConvexPoly(np.zeros_like(seen), outline, (255,))
@@ -106,6 +133,7 @@ def _with_edges(settings: MaterialSettings, views: Sequence[Array]) -> MaterialS
     # The caps keep a few faulty frames among the good from hiding such faults for ever.
     margin = int(min(np.percentile(roughness, 90) + 2, 5))
     settings = replace(settings, margin=margin, stray=margin + float(min(np.percentile(strays, 90) + 1, 5)))
+    settings = replace(settings, least_seen=0.8 * min(visible, default=0.0))
     if len(widths) < 5:
         return settings
     least, usual, most = np.percentile(widths, (2, 50, 98)).tolist()

@@ -32,7 +32,5 @@ class Installation:
     def recipe(self) -> Recipe | None:
         store = RecipeStore(self.config.data)
         named = load_recipe(self.config.recipe) if self.config.recipe else None
-        if named and not store.was_seeded_by(named):
-            return named
-        active = store.active()
+        active = store.to_start_with(named)
         return store.load(active) if active else named

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edge.images import list_images, read_frame, resize, size_of, to_grey
-from edge.inspection.material import MaterialFinder
+from edge.inspection.material import MaterialFinder, MaterialSettings
 from edge.inspection.verdict import CannotJudge, Reason
 from export.trainers.material import fit_material
 from tests.surfaces import BOARD_DAMAGE, BOARD_SIZE, DARK_BELT, board, damaged_board, smooth_noise, strip
@@ -21,7 +21,7 @@ LINES = {
 def line(request):
     """The belt's colour, and a function from a generated board to its mask."""
     belt, camera = LINES[request.param]
-    material = MaterialFinder(fit_material([camera(board(i, belt, 36 + i, 566 + i)) for i in range(8)]))
+    material = MaterialFinder(fit_material([camera(board(i, belt, 36 + i, 566 + i)) for i in range(8)], pieces=True))
 
     def judged(image):
         mask = material(camera(image))
@@ -93,6 +93,51 @@ def test_the_mask_follows_a_turned_board(line, fill, rows):
     mask = judged(cv2.warpAffine(board(27, belt, rows=(rows,)), turn, BOARD_SIZE, borderMode=fill))
     assert (mask & ~truth).sum() < 20
     assert mask[truth].mean() > 0.92
+
+
+def continuous():
+    return MaterialFinder(fit_material([board(seed) for seed in range(8)]))
+
+
+def test_material_comes_in_pieces_only_if_teaching_saw_an_end_or_was_told():
+    whole, end, torn = (
+        [board(seed) for seed in range(8)],
+        board(8, rows=((0, 150),)),
+        board(9, rows=((0, 99), (107, 224))),
+    )
+
+    def pieces(frames, told=None):
+        return fit_material(frames, told).read(MaterialSettings).pieces
+
+    assert not pieces(whole) and not pieces([*whole, torn]) and not pieces([*whole, board(10, rows=())])
+    assert pieces([*whole, end]) and pieces(whole, True) and not pieces([*whole, end], False)
+
+
+@pytest.mark.parametrize("rows", [((0, 100), (112, 224)), ((30, 224),), ((0, 200),)])
+def test_a_tear_across_continuous_material_is_judged(rows):
+    mask, (gap,) = continuous().find(board(20, rows=rows))
+    assert mask[:, 50:560].all() and not mask[:, :30].any()
+    assert abs(gap.height - (224 - sum(end - start for start, end in rows))) <= 2
+
+
+def test_continuous_material_that_is_mostly_missing_cannot_be_judged():
+    with pytest.raises(CannotJudge, match="obscured"):
+        continuous()(board(20, rows=((150, 224),)))
+
+
+@pytest.mark.parametrize("where", [np.s_[:], np.s_[:120], np.s_[:, :200]])
+def test_what_is_left_out_must_look_like_the_taught_belt(where):
+    material = MaterialFinder(fit_material([board(seed, right=612) for seed in range(8)], pieces=True))
+    image = board(20, right=612)
+    image[where] = 55  # a dim lamp, or a cover
+    with pytest.raises(CannotJudge, match="obscured"):
+        material(image)
+
+
+def test_a_cover_of_the_belts_colour_cannot_hide_one_side():
+    material = MaterialFinder(fit_material([board(seed, right=612) for seed in range(8)]))
+    with pytest.raises(CannotJudge, match="obscured"):
+        material(board(20, left=300, right=612))
 
 
 def test_some_frames_may_show_no_belt_or_no_board():

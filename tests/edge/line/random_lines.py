@@ -6,6 +6,8 @@ import random
 from bisect import bisect_left, bisect_right
 from collections import Counter
 
+import numpy as np
+
 from edge.inspection.verdict import Reason
 from tests.edge.line.virtual import GOOD, SIDE, VirtualUnit, faulty
 
@@ -170,14 +172,16 @@ def check_web(seed, seconds):
     unit.run(times[-1] + 2)
 
     outcomes, numbers, bad = unit.outcomes, {}, [(-math.inf, 0.0)]
-    assert all(one.end_mm == other.start_mm < other.end_mm for one, other in itertools.pairwise(outcomes)), "tiled"
+    assert all(one.end_mm == other.start_mm <= other.end_mm for one, other in itertools.pairwise(outcomes)), "tiled"
     assert outcomes[0].start_mm <= 0 and outcomes[-1].end_mm >= places[-1] - SIDE / 2, "all that went by"
     for outcome in outcomes:
         if outcome.reason not in (None, Reason.DEFECT):
             bad.append((outcome.start_mm, outcome.end_mm))
             continue
         leading, visible, work = shown[outcome.frame.serial]
-        assert work <= BUDGET_S and leading <= outcome.start_mm and outcome.end_mm <= leading + SIDE
+        is_at_rest = outcome.start_mm == outcome.end_mm
+        assert work <= BUDGET_S and (is_at_rest or leading <= outcome.start_mm < outcome.end_mm <= leading + SIDE)
+        visible = visible[-len(outcome.findings) :] if is_at_rest else visible  # not those that it has run back over
         assert [finding.place.along_mm for finding in outcome.findings] == visible
         for flaw, finding in zip(visible, outcome.findings, strict=True):
             assert finding.repeat == (flaw in numbers), "a defect is new only once"
@@ -186,8 +190,12 @@ def check_web(seed, seconds):
             bad.append((flaw, flaw + 10))
     assert len(set(numbers.values())) == len(numbers) == unit.machine.counters.counts.defects
 
-    last_bad = -math.inf
-    for moment, place in zip(times, places, strict=True):
+    last_bad = doubted_until = -math.inf
+    for index, (moment, place) in enumerate(zip(times, places, strict=True)):
+        # Counts that suddenly slow down may be a broken wire, and these plain frames cannot show that they are not.
+        gaps = np.diff(times[max(index - 2, 0) : index + 1])
+        if len(gaps) < 2 or gaps[1] > 2.9 * gaps[0]:
+            doubted_until = max(doubted_until, place + SIDE)
         under_gate = place - gate["delay_mm"]
         is_bad = any(start <= under_gate < end for start, end in bad)
         if is_bad or unit.is_stalled(moment) or unit.is_stalled(moment - 0.03):
@@ -196,6 +204,7 @@ def check_web(seed, seconds):
         if not unit.is_stalled(moment):
             assert is_rejecting or not is_bad, "nothing bad or unseen goes by the gate"
             near_bad = any(start - MM_PER_COUNT <= under_gate < end + 35 for start, end in bad)
+            near_bad |= under_gate < doubted_until
             assert not is_rejecting or near_bad or moment - last_bad < 0.03, "good web is left alone"
     return Counter(outcome.reason for outcome in outcomes)
 

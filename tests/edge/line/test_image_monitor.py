@@ -17,8 +17,8 @@ def test_slow_drift_warns_first_then_rejects_and_clears_with_the_lamp():
     reasons = unit.run(40).reasons
     first = reasons.index(Reason.LIGHT_DRIFT)
     assert 600 < first < 750 and set(reasons[first:-1]) == {Reason.LIGHT_DRIFT} and reasons[-1] is None
-    assert [(event.kind, event.level) for event in unit.events][:2] == [("light", "warning"), ("picture", "fault")]
-    assert unit.events[0].part < first - 200 and unit.machine.health.state == "ready"
+    assert [(event.kind, event.level) for event in unit.events][1:3] == [("light", "warning"), ("picture", "fault")]
+    assert unit.events[1].part < first - 200 and unit.machine.health.state == "ready"
 
 
 def test_a_black_picture_keeps_its_reason_though_it_never_changes_and_takes_ready_down():
@@ -45,5 +45,5 @@ def test_movement_is_told_from_noise_and_flicker(noise, step, moves):
         frame = weave.frame(number * step, exposure=number) * chance.uniform(0.9, 1.1) + chance.normal(
             0, noise, (240, 320)
         )
-        seen.append(changes.has_moved(frame.clip(0, 255).astype(np.uint8)))
-    assert seen[1:] == [moves] * 7
+        seen.append(changes.movement(frame.clip(0, 255).astype(np.uint8)))
+    assert [(each.moved, each.still) for each in seen] == [(False, False), *[(moves, not moves)] * 7]

@@ -140,10 +140,3 @@ def test_the_running_input_shows_up_a_dead_trigger_but_a_stopped_line_is_no_faul
     unit.at(100, unit.machine.input, "running", True, 100)
     (rise, fall), *others = unit.run(200).pulses("fault")
     assert 109_500 <= rise <= 110_500 and fall is None and not others
-
-
-def test_recipe_pins_count_once_they_stand_still():
-    machine = VirtualUnit({"inputs": {"recipe": [5, 6, 7]}}).machine
-    machine.input("recipe bit 0", True, 1.0)
-    machine.input("recipe bit 2", True, 1.05)
-    assert [machine.recipe_input.take(now) for now in (1.12, 1.16, 1.2)] == [0, 5, 0]

@@ -1,6 +1,6 @@
 """A web on the virtual clock. A frame shows 120 mm of it."""
 
-from edge.inspection.verdict import Reason, Verdict
+from edge.inspection.verdict import Reason
 from edge.line.messages import Place
 from tests.edge.line.virtual import GOOD, VirtualUnit, faulty
 
@@ -41,15 +41,8 @@ def test_a_running_defect_grows_and_holds_the_gate():
 def test_what_no_frame_covered_is_recorded_and_rejected():
     unit = at_set_speed([GOOD, GOOD, None, GOOD], gate=[{**GATE, "action": "pass"}], signals={"reject": 5})
     assert stretches(unit) == [(-60, 60, None), (60, 160, None), (160, 240, Reason.UNINSPECTED), (240, 360, None)]
-    assert unit.pulses("gate 1") == [(440, 660), (740, None)] and len(unit.pulses("reject")) == 1
+    assert unit.pulses("gate 1") == [(440, 660), (740, 860)] and len(unit.pulses("reject")) == 1
     assert round(unit.machine.counters.counts.uninspected_mm) == 80
-
-
-def test_a_gap_between_boards_is_counted_apart_and_fires_nothing():
-    unit = at_set_speed([GOOD, Verdict.unjudged(Reason.NO_MATERIAL), GOOD])
-    counts = unit.machine.counters.counts
-    assert (counts.passed, counts.gaps, counts.rejected, counts.uninspected_mm) == (2, 1, {}, 0)
-    assert unit.pulses("gate 1")[1:] == []
 
 
 def test_a_lanes_gate_marks_only_its_own_defects():
@@ -93,7 +86,7 @@ def test_after_a_dead_encoder_the_old_verdicts_open_no_gate():
 def test_an_encoder_wired_backwards_is_pointed_out():
     unit = VirtualUnit({"line": {"kind": "web"}, "encoder": ENCODER})
     unit.machine.moved(1, -1001)
-    assert "encoder.reverse" in unit.machine.health.warnings[0].cure
+    assert "encoder.reverse" in unit.machine.health.warnings[-1].cure
 
 
 def test_distance_fires_a_wired_camera_and_picks_from_a_streaming_one():

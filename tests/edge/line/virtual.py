@@ -35,10 +35,10 @@ def faulty(*boxes, kind=None, accepted=False):
 class VirtualUnit:
     """It is ready at time 0, unless `ready` is False. During a stall nothing runs, and what happens waits."""
 
-    def __init__(self, settings, ready=True):
+    def __init__(self, settings, ready=True, recipe=RECIPE):
         self.config = parse_config(settings, Path("/"))
         self.machine = Machine(self.config, 0.0)
-        self.now = 0.0
+        self.now, self.recipe = 0.0, recipe
         self.outcomes, self.events, self.exposures = [], [], []
         self.edges = {name: [] for name in self.config.outputs}
         self.stalls = []  # start, end, start, end
@@ -48,7 +48,7 @@ class VirtualUnit:
             self.become_ready()
 
     def become_ready(self):
-        self.machine.use(RECIPE)
+        self.machine.use(self.recipe)
         self.machine.report(Cleared(ProblemKind.CAMERA))
         self.machine.report(Cleared(ProblemKind.WORKERS))
 
@@ -56,7 +56,7 @@ class VirtualUnit:
         heapq.heappush(self._script, (moment, next(self._order), action, arguments))
 
     def frame(self, exposed_at, verdict=GOOD, transit=0.005, work=0.01, **details):
-        """`work` is the seconds from arrival to verdict; inf never answers."""
+        """`work` is the seconds from arrival to verdict; inf never answers. `verdict` may be a function."""
         serial = next(self._order)
         captured = CapturedFrame(
             FrameRef(0, serial), exposed_at, exposed_at + transit, **{"brightness": 100.0, **details}
@@ -88,6 +88,10 @@ class VirtualUnit:
         return bisect_right(self.stalls, moment) % 2 == 1
 
     @property
+    def faults(self):
+        return [fault.kind for fault in self.machine.health.faults]
+
+    @property
     def reasons(self):
         return [outcome.reason for outcome in self.outcomes]
 
@@ -111,4 +115,4 @@ class VirtualUnit:
             self.exposures.append(machine.exposures.popleft())
 
     def _answer(self, workpiece, verdict):
-        self.machine.judged(workpiece, verdict, self.now)
+        self.machine.judged(workpiece, verdict() if callable(verdict) else verdict, self.now)

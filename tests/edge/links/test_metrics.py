@@ -49,5 +49,7 @@ def test_links_work_with_records_off(tmp_path):
 
 def test_links_are_off_by_default_and_cost_nothing_then():
     assert (Config().modbus, Config().mqtt, Config().metrics) == (None, None, None)
-    script = "import sys, edge.records.process; print({'pymodbus', 'paho', 'prometheus_client'} & set(sys.modules))"
+    script = (
+        "import sys, edge.links.process; print({'numpy', 'pymodbus', 'paho', 'prometheus_client'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,6 +1,5 @@
 import socket
 import struct
-import threading
 import time
 
 import pytest
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 
 from edge.config.schema import ModbusConfig
 from edge.inspection.verdict import Reason
-from edge.line.messages import Counts, LoadRecipe, Reply, Reset, Trigger
+from edge.line.messages import Counts, Reply, Requests, Status, WriteRequests
 from edge.links import registers
 from tests.edge.links.peers import HOST, Plc, is_listening
 from tests.edge.records.feeding import TWILL, FedUnit, config_in, finding, wait_for
@@ -38,7 +37,7 @@ def test_state_counters_and_results(plc, tmp_path):
         assert plc.read(20, 6, table="4:int") == [70_009, 70_000, 4, 5, 6, -12]
         assert struct.pack(">16H", *plc.read(40, 16)).rstrip(b"\0").decode() == "x" + "é" * 15
         assert plc.read(200 + 4 * (70_016 % 64), 8) == [1, 4480, 1, 0, 1, 4481, 3, 13]
-        assert "Illegal data address" in plc.read(455, 2)
+        assert "Illegal data address" in plc.read(583, 2)
     assert not is_listening(plc.port)
 
 
@@ -60,32 +59,21 @@ def test_it_is_read_only_by_default(plc, tmp_path):
         assert (plc.read(100, 3), unit.commands) == ([0, 0, 0], [])
 
 
-def test_a_request_acts_once_and_is_acknowledged(plc, tmp_path):
+def test_only_a_change_of_a_request_reaches_the_unit(plc, tmp_path):
+    def answer(command):
+        requests = Requests(command.values, (2, 0, 0), 65_540)
+        unit.fields |= {"requests": requests, "serial": len(unit.commands)}
+        return Reply(not command.first, status=None if command.first else Status(at=time.monotonic(), **unit.fields))
+
     with unit_for(plc, tmp_path, control=True) as unit:
-        unit.answer = lambda command: Reply(not isinstance(command, Reset), part=65_540)
+        unit.answer = answer
         assert "Illegal data address" in plc.write(1, 3)
         assert "Illegal data address" in plc.write(102, 1, 1)
         for _ in range(2):
             assert plc.write(100, 1, 0, 0) == ""
-        wait_for(lambda: plc.read(110, 5) == [2, 0, 0, 1, 4])
-        plc.write(100, 0, 1)
-        wait_for(lambda: plc.read(110, 3) == [0, 3, 0])
-        plc.write(100, 1)
-        wait_for(lambda: plc.read(110) == [2])
-    assert unit.commands == [Trigger(), Reset(), Trigger()]
-
-
-def test_triggers_go_on_while_a_recipe_loads(plc, tmp_path):
-    loaded = threading.Event()
-    with unit_for(plc, tmp_path, control=True) as unit:
-        unit.answer = lambda command: Reply(isinstance(command, Trigger) or loaded.wait(30))
-        plc.write(102, 5)
-        plc.write(100, 1)
-        wait_for(lambda: plc.read(110, 3) == [2, 0, 1])
+        assert plc.read(110, 5) == [2, 0, 0, 1, 4]
         assert "busy" in plc.write(102, 6)
-        loaded.set()
-        wait_for(lambda: plc.read(112) == [2])
-    assert unit.commands == [LoadRecipe(number=5), Trigger()]
+    assert unit.commands == [WriteRequests(0, (1, 0, 0)), WriteRequests(2, (6,))]
 
 
 def test_a_taken_port_is_shown_and_tried_again(plc, tmp_path):

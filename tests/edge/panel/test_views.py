@@ -52,7 +52,7 @@ def test_a_frame_with_one_rejected_lane_is_never_shown_as_a_pass():
     "trouble",
     [
         {"state": "fault", "faults": (Problem(ProblemKind.CAMERA, "it is lost", "plug it in"),)},
-        {"state": "no recipe"},
+        {"state": "no recipe", "faults": (Problem(ProblemKind.RECIPE, "it is damaged", "deploy it again"),)},
         {"state": "stopped"},
     ],
 )

@@ -47,10 +47,26 @@ def test_removal_spares_the_running_recipe_and_shared_content(store, recipes):
         store.find(name="b")
 
 
-@pytest.mark.parametrize(("content", "words"), [("{", "cannot read"), ('{"format": 2}', "upgrade pickglass")])
-def test_an_index_that_cannot_be_read_is_never_overwritten(store, recipes, content, words):
+def test_a_newer_index_is_never_overwritten(store, recipes):
     index = store.path(store.add("a", recipes[0])).with_name("index.json")
-    index.write_text(content)
-    with pytest.raises(PickglassError, match=words):
+    index.write_text('{"format": 2}')
+    with pytest.raises(PickglassError, match="upgrade pickglass"):
         store.add("b", recipes[1])
-    assert index.read_text() == content
+    assert index.read_text() == '{"format": 2}'
+
+
+@pytest.mark.parametrize("content", ["", "{", "{}", None])
+@pytest.mark.parametrize("has_copy", [True, False])
+def test_a_damaged_index_names_no_recipe_until_one_is_chosen(store, recipes, content, has_copy):
+    store.activate(store.add("named in unit.toml", recipes[0]), seed=True)
+    store.activate(strict := store.add("strict", recipes[1]))
+    index = store.path(strict).with_name("index.json")
+    index.unlink() if content is None else index.write_text(content)
+    if not has_copy:
+        index.with_name("index.copy.json").unlink()
+    chosen = store.add("strict", recipes[1])
+    assert chosen.number == strict.number or not has_copy
+    with pytest.raises(PickglassError, match="was damaged"):
+        store.to_start_with(recipes[0])
+    store.activate(chosen)
+    assert store.to_start_with(recipes[0]) == chosen and store.to_start_with(recipes[2]) is None

@@ -1,4 +1,4 @@
-"""A stand-in for the controller, which feeds made-up reports to the real recorder-and-links code."""
+"""A stand-in for the controller, which feeds made-up reports to the real code of recorder and links."""
 
 import queue
 import threading
@@ -21,8 +21,10 @@ from edge.line.messages import (
     SetWarning,
     Status,
 )
+from edge.links import process as links
+from edge.records import process as records
 from edge.records.history import History
-from edge.records.process import serve
+from edge.runtime import ipc
 
 TWILL = RecipeInfo("twill", 1, "digest-1", 1, 1.0, 5.0, width_mm=1524.0)
 
@@ -46,7 +48,8 @@ def finding(number=1, along=0.0, length=5.0, width=5.0, kind=None, score=2.0, ac
 def outcome(part, reason=None, **fields):
     """It is a defect if it has findings."""
     reason = reason or (Reason.DEFECT if fields.get("findings") else None)
-    usual = {"at": time.monotonic(), "score": 2.0 if reason else 0.5, "latency_ms": 7.0, "recipe": TWILL.digest}
+    usual = {"at": time.monotonic(), "score": 2.0 if reason else 0.5, "latency_ms": 7.0, "recipe": TWILL}
+    usual["is_gap"] = reason is Reason.NO_MATERIAL and "end_mm" in fields
     return Outcome(part=part, reason=reason, **usual | fields)
 
 
@@ -55,19 +58,25 @@ def picture(serial, shape=(48, 64, 3)):
 
 
 class FedUnit:
-    """Runs `serve` on a thread. `commands` are those it has sent, and `answer` gives their replies."""
+    """Runs each `serve` on a thread. `commands` are those it has sent, and `answer` gives their replies."""
 
     def __init__(self, config, run="run-1", shape=(48, 64, 3)):
         self.config, self.history, self.shape = config, History(config.data), shape
         self.fields = {"run": run, "state": "ready", "recipe": TWILL, "latency": Latency(100.0)}
         self.part, self.warnings, self.commands = 0, {}, []
         self.answer = lambda command: Reply(True)
-        self._reports = queue.Queue()
+        self.losses = {}
+        wanted = {records.serve: config.records.enabled, links.serve: config.modbus or config.mqtt or config.metrics}
+        self._queues = {serve: queue.Queue() for serve, is_on in wanted.items() if is_on}
         self.tell_status()
-        self._thread = threading.Thread(target=serve, args=(config, self._feed(), self), daemon=True)
+        self._threads = [
+            threading.Thread(target=serve, args=(config, self._feed(reports), self, self._heard), daemon=True)
+            for serve, reports in self._queues.items()
+        ]
 
     def __enter__(self):
-        self._thread.start()
+        for thread in self._threads:
+            thread.start()
         self.tell_status()
         self.drain()
         return self
@@ -77,32 +86,41 @@ class FedUnit:
         self.cut_off()
 
     def cut_off(self):
-        self._reports.put(None)
-        self._thread.join()
+        self._put(None)
+        for thread in self._threads:
+            thread.join()
 
-    def _feed(self):
+    def _put(self, report):
+        for reports in self._queues.values():
+            reports.put(report)
+
+    def _heard(self, message):
+        if isinstance(message, ipc.Alive):
+            self.losses = self.losses | message.losses
+
+    def _feed(self, reports):
         while True:
             try:
-                report = self._reports.get(timeout=0.2)
+                report = reports.get(timeout=0.2)
             except queue.Empty:
                 self.tell_status()
                 continue
             if report is None:
                 return
             yield report
-            self._reports.task_done()
+            reports.task_done()
 
     def drain(self):
-        wait_for(lambda: not self._reports.unfinished_tasks)
+        wait_for(lambda: not any(reports.unfinished_tasks for reports in self._queues.values()))
 
     def tell_status(self, **changes):
         self.fields |= changes
-        self._reports.put(Status(**{"at": time.monotonic()} | self.fields))
+        self._put(Status(**{"at": time.monotonic(), "losses": self.losses} | self.fields))
 
     def tell(self, reason=None, *, framed=False, **fields):
         self.part += 1
-        fields = {"recipe": self.fields["recipe"].digest, "frame": FrameRef(0, self.part) if framed else None} | fields
-        self._reports.put(outcome(self.part, reason, **fields))
+        fields = {"recipe": self.fields["recipe"], "frame": FrameRef(0, self.part) if framed else None} | fields
+        self._put(outcome(self.part, reason, **fields))
 
     def frame(self, ref):
         return picture(ref.serial, self.shape)
@@ -111,7 +129,7 @@ class FedUnit:
         if isinstance(command, SetWarning):
             self.warnings[command.kind] = command.problem.cause if command.problem else ""
         elif isinstance(command, Note):
-            self._reports.put(Event(at=time.monotonic(), kind=command.kind, text=command.text, part=self.part))
+            self._put(Event(at=time.monotonic(), kind=command.kind, text=command.text, part=self.part))
         else:
             self.commands.append(command)
             return self.answer(command)

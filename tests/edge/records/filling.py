@@ -4,6 +4,8 @@ import random
 import time
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from edge.inspection.verdict import Reason
 from edge.line.messages import Event, RecipeInfo
 from edge.records.database import HistoryFolder, open_for_recording
@@ -24,11 +26,13 @@ def fill(config, outcomes=1_000_000, per_roll=10_000, defect_rate=0.02):
         writer.begin(db)
         for roll, first in enumerate(range(0, outcomes, per_roll)):
             start = Event(at=0.0, kind=STARTED, text=f"R-{roll + 1:04}", part=first)
-            items = [QueuedReport(start, began + first * PERIOD_S, "run", None)]
+            items = [QueuedReport(start, began + first * PERIOD_S, "run")]
             recipe = RECIPES[roll // 5 % len(RECIPES)]
             for index in range(first, min(first + per_roll, outcomes)):
                 items.append(
-                    QueuedReport(_stretch(index, chance, defect_rate), began + index * PERIOD_S, "run", recipe)
+                    QueuedReport(
+                        replace(_stretch(index, chance, defect_rate), recipe=recipe), began + index * PERIOD_S, "run"
+                    )
                 )
             writer.write(db, items, most_roll_rows=1e9)
 

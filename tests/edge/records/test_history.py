@@ -37,10 +37,10 @@ def test_an_outcome_comes_back_as_it_was_told(tmp_path):
 def test_frames_in_flight_at_a_swap_keep_their_recipe(tmp_path):
     with FedUnit(config_in(tmp_path)) as unit:
         unit.tell_status(recipe=replace(TWILL, name="denim", digest="digest-2"))
-        unit.tell(recipe=TWILL.digest)
+        unit.tell(recipe=TWILL)
         unit.tell()
         unit.tell(Reason.DROPPED, recipe=None, score=float("nan"))
-    assert [entry.recipe for entry in unit.history.page()] == ["denim", "denim", "twill"]
+    assert [entry.recipe for entry in unit.history.page()] == [None, "denim", "twill"]
 
 
 def test_a_history_that_has_not_begun_is_empty_and_stays_so(tmp_path):
@@ -89,7 +89,7 @@ def test_filters_agree_with_a_plain_scan_however_the_clock_jumps(tmp_path, monke
                 kinds = chance.choices(["hole", "pinhole", None], k=chance.choice([0, 0, 1, 2]))
                 reason = None if kinds else chance.choice([None, None, Reason.LATE, Reason.NO_MATERIAL])
                 told = outcome(1, reason, findings=tuple(finding(kind=kind) for kind in kinds), end_mm=1.0)
-                items.append(QueuedReport(told, now, "run", recipe))
+                items.append(QueuedReport(replace(told, recipe=recipe), now, "run"))
             writer.write(db, items, 1e9)
         saved = set(chance.sample(range(1, 300), 40))
         with db:

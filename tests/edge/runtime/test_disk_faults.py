@@ -1,9 +1,11 @@
 """Faults of disk, database and wall clock, injected into a real unit. Inspection must not notice any of them."""
 
+import os
 import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -89,7 +91,7 @@ def test_a_jump_of_the_wall_clock_moves_no_pulse_and_no_record(start, tmp_path):
         "true_time = time.time\n"
         f"time.time = lambda: true_time() - 86400 * os.path.exists({str(tmp_path / 'jump')!r})\n"
     )
-    unit = start(environment={"PYTHONPATH": str(tmp_path)})
+    unit = start(environment={"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])})
     wait_for(unit.entries)
     (tmp_path / "jump").touch()
     wait_for(lambda: "clock" in [event.kind for event in unit.events()])
