@@ -19,6 +19,7 @@ from edge.inspection.prepare import Preparation, PreparedFrame
 from edge.inspection.registration import RegistrationSettings
 from edge.inspection.scanner import Scanner
 from edge.inspection.search import Search, search_part, search_web
+from edge.inspection.shades import shades_of
 from edge.inspection.verdict import CannotJudge, Defect, Reason, Verdict
 from edge.recipe.archive import Recipe
 from edge.recipe.manifest import Box, Limit
@@ -63,7 +64,8 @@ class Inspector:
         reason = Reason.DEFECT if score > 1 else None
         corners = [(gap.x, gap.y, gap.x + gap.width, gap.y + gap.height) for gap in prepared.gaps]
         gaps = tuple(Box(*_box(gap, prepared.to_frame, size_of(frame))) for gap in corners)
-        return Verdict(reason, score, (time.perf_counter() - started) * 1e3, tuple(defects), gaps)
+        shades = None if prepared.unmoved else shades_of(prepared)
+        return Verdict(reason, score, (time.perf_counter() - started) * 1e3, tuple(defects), gaps, shades)
 
     def heat_map(self, frame: Array) -> Array:
         """The score of each pixel of the frame: the map that the verdict is read from. Raises CannotJudge."""

@@ -52,6 +52,14 @@ class Defect:
 
 
 @dataclass(frozen=True, slots=True)
+class Shades:
+    """The material's grey level in equal bands of the region, from the top and from the left. 0 where there is none."""
+
+    rows: tuple[float, ...]
+    columns: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     """`score` is 1.0 at the limit and about 0.5 for a typical good frame. Defects come strongest first."""
 
@@ -60,6 +68,7 @@ class Verdict:
     ms: float = 0.0
     defects: tuple[Defect, ...] = ()
     gaps: tuple[Box, ...] = ()  # where belt shows from side to side
+    shades: Shades | None = None  # of a web
 
     @property
     def passed(self) -> bool:

@@ -1,7 +1,7 @@
 """Where the camera's pixels lie on the line."""
 
 from edge.config.schema import LineConfig
-from edge.inspection.verdict import Defect
+from edge.inspection.verdict import Defect, Shades
 from edge.line.messages import Place
 from edge.recipe.manifest import Box, View
 
@@ -31,6 +31,9 @@ class FieldOfView:
         if self._line.travel in ("down", "right"):
             along = -along - length
         return Place(centre_mm + along * scale, across * scale, length * scale, breadth * scale)
+
+    def along_and_across(self, shades: Shades) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        return (shades.rows, shades.columns) if self._is_vertical else (shades.columns, shades.rows)
 
     def lanes(self, place: Place) -> tuple[int, ...]:
         """Every lane that a place touches. Lanes share the region equally."""

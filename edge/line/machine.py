@@ -171,6 +171,9 @@ class Machine:
             self.changeover.pin(int(name.split()[-1]), level, at)
 
     def reset(self) -> None:
+        # A reset that only restarts a stopped line must not pass the rest of the stain that stopped it.
+        if isinstance(self.flow, WebFlow) and not self.health.faults:
+            self.flow.accept_shade()
         self._motion.reset()
         self._line_stop.reset()
         self._image.forgive()

@@ -31,11 +31,11 @@ class ImageMonitor:
 
     def __init__(self, max_drift: float, report: Reporter) -> None:
         self._max_drift, self._report = max_drift, report
-        self._light = 1.0
+        self._light, self._frames = 1.0, 0
         self._unjudged, self._unjudged_since = 0, 0.0
 
     def start_again(self) -> None:
-        self._light = 1.0
+        self._frames = 0
 
     def review(self, verdict: Verdict, captured: CapturedFrame, taught_brightness: float) -> Verdict:
         """A frame that already has a better reason, such as black, keeps it."""
@@ -48,7 +48,8 @@ class ImageMonitor:
         if verdict.gaps:  # the belt's share of the picture says nothing about the lamp
             return verdict
         light = (captured.brightness + 1) / (taught_brightness + 1)
-        self._light += (light - self._light) / _DRIFT_FRAMES
+        self._frames = min(self._frames + 1, _DRIFT_FRAMES)
+        self._light += (light - self._light) / self._frames
         drift = abs(self._light - 1) / self._max_drift
         if drift > 0.5:
             cause = f"the picture is at {self._light:.0%} of the taught brightness"

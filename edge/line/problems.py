@@ -29,6 +29,7 @@ class ProblemKind(StrEnum):
 
     CHANGEOVER = "changeover"
     LIGHT = "light"
+    SHADE = "shade"
     NO_GATE = "no gate"
     OVERLAP = "overlap"
     UNSAVED_STATE = "unsaved state"

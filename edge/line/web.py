@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from edge.config.schema import Config, GateConfig
 from edge.inspection.verdict import UNJUDGED_SCORE, Defect, Reason, Verdict
@@ -14,11 +15,13 @@ from edge.line.messages import Finding, Outcome, Place
 from edge.line.motion import DEAD_ENCODER, DEAD_RUNNING, WebMotionMonitor
 from edge.line.position import Position
 from edge.line.problems import Problem, ProblemKind
+from edge.line.shade import ShadeMonitor, ShadeSighting
 from edge.line.standstill import LOOK_AGAIN_S
-from edge.runtime.ipc import CapturedFrame
+from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
 _IN_TRANSIT_S = 1.0  # the longest that an exposed frame is waited for
 _PLAIN_SCORE = 1.5  # noise alone takes a good frame over 1 now and then, but not this far
+_WIDE = 0.7  # of the material's width
 _BREAK = Problem(
     ProblemKind.MATERIAL,
     "there is no material in view",
@@ -38,6 +41,8 @@ class WebFlow(Flow):
         super().__init__(config, position, report)
         self._gaps = GapMonitor(config.line.max_gap_mm, config.encoder.mm_per_count if config.encoder else 0.0)
         self._motion = WebMotionMonitor(config, report)
+        self._shade = ShadeMonitor(None, report)
+        self._shade_recipe: ProvedRecipe | None = None
         self._picks_every_mm = None if config.camera_is_triggered else config.trigger.every_mm
         self._looked_at = -math.inf
         self._defects_at_rest = 0
@@ -102,6 +107,9 @@ class WebFlow(Flow):
             Raised(problem) if step_mm > view_mm + self.recipe.field.mm_per_pixel / 2 else Cleared(problem.kind)
         )
 
+    def accept_shade(self) -> None:
+        self._shade.accept()
+
     def reset(self) -> None:
         self._gaps.forgive()
         self._motion.reset()
@@ -111,6 +119,7 @@ class WebFlow(Flow):
         assert workpiece.stretch
         start, end = workpiece.stretch
         verdict, is_gap = self._review_material(workpiece, verdict)
+        verdict = self._review_shade(workpiece, verdict)
         if workpiece.recheck:
             return self._conclude_recheck(workpiece, verdict, trial)
         reason, score, findings = verdict.reason, verdict.score, self._findings(workpiece, verdict.defects)
@@ -194,6 +203,30 @@ class WebFlow(Flow):
         is_starved = is_empty and ruling is GapRuling.TOO_LONG
         self._report(Raised(_LONG_GAP) if is_starved else Cleared(ProblemKind.MATERIAL))
         return verdict, is_empty and not is_starved
+
+    def _review_shade(self, workpiece: Workpiece, verdict: Verdict) -> Verdict:
+        """Adds a defect over the whole view if that lies in a long stain."""
+        if not workpiece.recipe:
+            return verdict
+        proved, field, before = workpiece.recipe.proved, workpiece.recipe.field, self._shade_recipe
+        if not before or (before.view, before.brightness) != (proved.view, proved.brightness):  # another teaching
+            self._shade, self._shade_recipe = ShadeMonitor(proved.shade_spread, self._report), proved
+        if proved.has_gaps and (verdict.gaps or verdict.reason is Reason.NO_MATERIAL):
+            self._shade.piece_ended()
+        if not verdict.shades:
+            return verdict
+        along, across = field.along_and_across(verdict.shades)
+        wide_mm = _WIDE * field.width_mm * sum(map(bool, across)) / len(across)
+        is_wide = any(field.place(defect).width_mm >= wide_mm for defect in verdict.defects)
+        place = workpiece.centre_mm / (field.upstream_mm - field.downstream_mm)
+        score = self._shade.review(ShadeSighting(workpiece.at, place, along, not verdict.defects, is_wide))
+        if score <= 1:
+            return verdict
+        region = proved.view.region
+        stain = Defect(region.x, region.y, region.width, region.height, score, "shade")
+        return replace(
+            verdict, reason=Reason.DEFECT, score=max(score, verdict.score), defects=(*verdict.defects, stain)
+        )
 
     def _reject(self, start: float, end: float) -> None:
         """Across the whole width."""

@@ -71,10 +71,14 @@ class View(Record, frozen=True):
 
 
 class ImageQuality(Record, frozen=True):
-    """The teaching frames' median grey level, and the sharpness of the softest."""
+    """The teaching frames' median grey level, the sharpness of the softest, and how much their shade differs.
+
+    Format 1 did not record `shade_spread`.
+    """
 
     brightness: float
     sharpness: float
+    shade_spread: float | None = None
 
 
 class Limit(Record, frozen=True):

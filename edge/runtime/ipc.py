@@ -101,6 +101,7 @@ class ProvedRecipe(Message, frozen=True):
     unsaved: Problem | None = None
     is_for_parts: bool = False
     has_gaps: bool = False
+    shade_spread: float | None = None
 
 
 class Loaded(Message, frozen=True):

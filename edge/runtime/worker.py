@@ -80,6 +80,7 @@ def describe(manifest: Manifest, info: RecipeInfo, config: Config, unsaved: Prob
         unsaved,
         is_for_parts="registration" in manifest.models,
         has_gaps=comes_in_pieces(manifest),
+        shade_spread=manifest.picture.shade_spread,
     )
 
 

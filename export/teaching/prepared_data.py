@@ -12,6 +12,7 @@ from edge.errors import PickglassError
 from edge.images import Array, size_of, to_grey
 from edge.inspection.image_quality import check_exposure, check_light, sharpness
 from edge.inspection.prepare import Preparation, PreparedFrame
+from edge.inspection.shades import shade_spread
 from edge.inspection.verdict import CannotJudge
 from edge.recipe.archive import Model
 from edge.recipe.manifest import ImageQuality, View
@@ -80,7 +81,8 @@ def prepare_data(frames: Sequence[LoadedFrame], view: View, options: Options) ->
     _check_variety([loaded for loaded, _ in good])
     if "registration" in models:
         models["registration"] = with_surround(models["registration"], prepared_frames)
-    picture = ImageQuality(light.brightness, min(sharpness(prepared.grey) for prepared in prepared_frames))
+    softest = min(sharpness(prepared.grey) for prepared in prepared_frames)
+    picture = ImageQuality(light.brightness, softest, shade_spread(prepared_frames))
     training_set = TrainingSet(prepared_frames, faulty, options.accept, "registration" in models, view.tile)
     return PreparedData(view, models, prepare, picture, training_set, [loaded for loaded, _ in good], left_out)
 

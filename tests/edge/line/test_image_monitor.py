@@ -47,3 +47,9 @@ def test_movement_is_told_from_noise_and_flicker(noise, step, moves):
         )
         seen.append(changes.movement(frame.clip(0, 255).astype(np.uint8)))
     assert [(each.moved, each.still) for each in seen] == [(False, False), *[(moves, not moves)] * 7]
+
+
+def test_a_light_that_is_wrong_from_the_start_passes_nothing():
+    unit = VirtualUnit(FOLDER)
+    unit.frame(0, brightness=65)
+    assert unit.run(1).reasons == [Reason.LIGHT_DRIFT]
