@@ -101,7 +101,8 @@ def _overlay_name(path: Path, taken: set[str]) -> str:
 
 
 def _as_json(path: Path, verdict: Verdict) -> str:
-    return json.dumps({"path": str(path), "verdict": "pass" if verdict.passed else "reject", **asdict(verdict)})
+    fields = {key: value for key, value in asdict(verdict).items() if key in ("reason", "score", "ms", "defects")}
+    return json.dumps({"path": str(path), "verdict": "pass" if verdict.passed else "reject", **fields})
 
 
 def _as_text(path: Path, verdict: Verdict) -> str:

@@ -32,6 +32,11 @@ def configure(parser: ArgumentParser) -> None:
         help="a kind of defect that passes; may be repeated",
     )
     add("--subject", choices=("web", "part"), help="overrule what teaching sees")
+    add(
+        "--material",
+        choices=("continuous", "pieces"),
+        help="whether belt across a web is a tear, or a gap between pieces (default: pieces if a frame shows one)",
+    )
     add("--region", type=_box, metavar="X,Y,W,H", help="inspect only this box")
     add("--ignore", type=_polygon, action="append", metavar="X,Y,X,Y,X,Y...", help="a polygon not to judge, or none")
     add("--mm-per-pixel", type=_positive, metavar="N", help="the picture's scale, for positions and sizes in mm")
@@ -66,9 +71,10 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
     if old:
         kept = {name: getattr(old, name) for name in ("subject", "camera", "mm_per_pixel")}
         options = replace(options, region=old.view.region, ignore=old.view.ignore, **kept)
-    given: dict[str, Any] = {
-        name: getattr(arguments, name) for name in ("subject", "region", "mm_per_pixel", "smallest_defect", "bits")
-    }
+        if (pieces := old.models.get("material", {}).get("pieces")) is not None and arguments.subject != "part":
+            options = replace(options, material="pieces" if pieces else "continuous")
+    names = ("subject", "material", "region", "mm_per_pixel", "smallest_defect", "bits")
+    given: dict[str, Any] = {name: getattr(arguments, name) for name in names}
     for name in ("detectors", "accept", "ignore"):
         if values := getattr(arguments, name):
             given[name] = tuple(dict.fromkeys(filter(None, values)))

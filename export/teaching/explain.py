@@ -20,6 +20,7 @@ def explain(plan: Plan, smallest_px: float | None, data: Dataset) -> tuple[str, 
         odd.append(f"Kept {names} as another lot: unlike the others all over. Remove any that is not this product.")
     lines = (
         _subject(plan, data),
+        *_gaps(plan),
         *odd,
         _detectors(plan),
         _resolution(plan, smallest_px),
@@ -44,6 +45,16 @@ def _subject(plan: Plan, data: Dataset) -> str:
         )
     (width, height), colours = prepared_data.view.size, "colour" if prepared_data.view.colour else "grey"
     return f"Saw {seen}, in {' and '.join(frames)} {colours} frames of {width}x{height}."
+
+
+def _gaps(plan: Plan) -> list[str]:
+    if not (material := plan.prepared_data.models.get("material")):
+        return []
+    if material.settings["pieces"]:
+        return [
+            "It comes in pieces, so belt from side to side is a gap. If that is a tear, give --material continuous."
+        ]
+    return ["It is continuous, so belt from side to side is a tear. For boards or sheets, give --material pieces."]
 
 
 def _detectors(plan: Plan) -> str:

@@ -22,6 +22,7 @@ class Options:
     detectors: Sequence[str] = ()
     accept: tuple[str, ...] = ()
     subject: Literal["web", "part"] | None = None
+    material: Literal["continuous", "pieces"] | None = None
     region: Box | None = None
     ignore: tuple[Polygon, ...] = ()
     mm_per_pixel: float | None = None

@@ -88,12 +88,15 @@ def prepare_data(frames: Sequence[LoadedFrame], view: View, options: Options) ->
 
 
 def _fit_preparation(images: Sequence[Array], options: Options) -> dict[str, Model]:
-    if options.subject != "web":
+    if options.subject != "web" and not options.material:
         needs_part = any(method_named(name).needs_part for name in options.detectors)
         registration = fit_registration(images, force=options.subject == "part" or needs_part)
         if registration:
             return {"registration": registration}
-    material = fit_material(images)
+    material = fit_material(images, options.material == "pieces" if options.material else None)
+    if options.material == "pieces" and not material:
+        cause = "the gaps between pieces are known by the belt, but the frames show no plain belt beside the material"
+        raise PickglassError(cause, "widen the view, use a belt that contrasts with it, or leave out --material")
     return {"material": material} if material else {}
 
 

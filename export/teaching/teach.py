@@ -59,10 +59,13 @@ def _check(options: Options, data: Dataset) -> None:
             kinds = ", ".join(data.kinds) or "none"
             raise PickglassError(f"cannot accept {kind!r}: no folder has that name", f"the kinds taught are: {kinds}")
     for name in options.detectors:
-        if method_named(name).needs_part and options.subject == "web":
-            raise PickglassError(
-                f"`{name}` compares registered parts", "leave out --subject web or choose another detector"
-            )
+        if method_named(name).needs_part and (options.subject == "web" or options.material):
+            said = "--material" if options.material else "--subject web"
+            raise PickglassError(f"`{name}` compares registered parts", f"leave out {said} or choose another detector")
+    if options.material and options.subject == "part":
+        raise PickglassError(
+            "--material describes a web, but the subject is a part", "leave it out, or say --subject web"
+        )
     if not 0 < options.false_reject_rate <= 0.25:
         raise PickglassError("the false-reject rate must lie above 0 and at most at 25%", "give a lower one")
 
