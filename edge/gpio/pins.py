@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from edge.config.schema import Config, PinsConfig
 from edge.errors import PickglassError
+from edge.gpio.chips import header_chip
 
 OnInput = Callable[[str, bool, float], None]
 
@@ -83,12 +84,14 @@ def _factory(config: PinsConfig) -> Any:
         from gpiozero.pins.mock import MockFactory
 
         return MockFactory()
+    chip = header_chip() if config.chip is None else config.chip
     try:
         from gpiozero.pins.lgpio import LGPIOFactory
 
-        return LGPIOFactory(config.chip)
+        return LGPIOFactory(chip)
+    except ImportError as error:
+        cure = 'on a Pi install python3-lgpio, elsewhere set driver = "mock" in [pins]'
+        raise PickglassError(f"cannot open the GPIO pins ({error})", cure) from error
     except Exception as error:
-        raise PickglassError(
-            f"cannot open the GPIO pins ({error})",
-            'on a Pi install python3-lgpio and join the gpio group, elsewhere set driver = "mock" in [pins]',
-        ) from error
+        cure = "join the gpio group, and leave chip out of [pins] so that the header is found by its label"
+        raise PickglassError(f"cannot open the GPIO pins of chip {chip} ({error})", cure) from error

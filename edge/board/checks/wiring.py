@@ -1,13 +1,10 @@
 """Checks on the GPIO chip and what is wired to it."""
 
-import os
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from edge.board.checks import CheckResult, Installation
 from edge.config.schema import Config
-from edge.errors import PickglassError
 from edge.gpio.encoder import Encoder
 from edge.gpio.pins import Pins
 
@@ -19,8 +16,6 @@ def gpio(installation: Installation) -> Iterator[CheckResult]:
     config = installation.config
     if config.pins.driver == "mock":
         yield CheckResult("warn", "the pins are simulated, so no gate will move", 'remove driver = "mock" from [pins]')
-    else:
-        _check_rights()
     for name, pin in config.outputs.items():
         if pin <= _LAST_PULLED_UP:
             yield CheckResult(
@@ -48,11 +43,3 @@ def pulse_outputs(config: Config) -> None:
             time.sleep(PULSE_S)
             pins.set(name, False)
             time.sleep(PULSE_S)
-
-
-def _check_rights() -> None:
-    chips = list(Path("/dev").glob("gpiochip*"))
-    if not chips:
-        raise PickglassError("there is no GPIO chip", 'run this on the Pi, or set driver = "mock" in [pins]')
-    if not any(os.access(chip, os.R_OK | os.W_OK) for chip in chips):
-        raise PickglassError("this user may not open the GPIO chip", "run install.sh again, or join the gpio group")
