@@ -8,6 +8,8 @@ from edge.errors import PickglassError
 from edge.images import Array
 from edge.recipe.manifest import CameraSettings
 
+FRAME_RATE_SLACK = 0.95
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -49,7 +51,7 @@ def wait_until(moment: float, timeout: float) -> bool:
 
 def check_frame_rate(fps: float, wanted: float) -> None:
     """Drivers give what they can without a word, and the unit has planned on what it asked for."""
-    if fps < 0.95 * wanted:
+    if fps < FRAME_RATE_SLACK * wanted:
         raise PickglassError(f"the camera gives only {fps:.1f} frames a second at this size", "lower camera.fps")
 
 

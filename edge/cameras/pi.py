@@ -5,9 +5,12 @@ import os
 import threading
 import time
 from collections import deque
+from contextlib import closing
 from typing import Any
 
-from edge.cameras import pi_controls
+import msgspec
+
+from edge.cameras import pi_controls, pi_sensor
 from edge.cameras.camera import Frame, check_frame_rate, frames_missed
 from edge.cameras.pi_controls import Metadata
 from edge.config.schema import CameraConfig
@@ -37,9 +40,15 @@ class PiCamera:
         self._job: Any = None
         self._previous: float | None = None
         try:
-            self._camera = self._library.Picamera2(config.device)
-            self.locked = pi_controls.offered(given, self._camera.camera_controls)
-            self._start()
+            tuning = None if given.sensor_mode == "stock" else pi_sensor.fixed_tuning(self._library, config.device)
+            self._camera = self._library.Picamera2(config.device, tuning=tuning)
+            self._size = config.size or _whole_view(self._camera.sensor_resolution)
+            mode = self._sensor_mode(given)
+            self._configure(mode)  # the controls' limits depend on it
+            held = pi_controls.within_limits(given, self._camera.camera_controls)
+            self.locked = msgspec.structs.replace(held, sensor_mode=mode)
+            self._set(pi_controls.at_start(self.locked, config.fps, triggered))
+            self._camera.start()
             if not triggered:
                 self._lock(self.locked)
         except BaseException as error:
@@ -71,14 +80,26 @@ class PiCamera:
             closing.start()
             closing.join(_CLOSE_S)
 
-    def _start(self) -> None:
+    def _sensor_mode(self, given: CameraSettings) -> pi_sensor.Mode | None:
+        if given.sensor_mode == "stock" or not pi_sensor.is_pi_sensor(self._camera):
+            return None
+        fps = 0 if self._triggered else self._config.fps
+        return given.sensor_mode or pi_sensor.widest_mode(self._camera.sensor_modes, self._size, fps)
+
+    def _configure(self, mode: pi_sensor.Mode | None) -> None:
         from libcamera import ColorSpace
 
         camera, config = self._camera, self._config
-        self._size = config.size or _whole_view(camera.sensor_resolution)
+        sensor = {"output_size": mode[:2], "bit_depth": mode[2]} if mode else {}
         wanted = {"format": "RGB888" if config.colour else "YUV420", "size": self._size}  # RGB888 is B, G, R in memory
         # The default for video would squeeze grey levels into 16 to 235.
-        camera.configure(camera.create_video_configuration(main=wanted, colour_space=ColorSpace.Sycc(), display=None))
+        space = ColorSpace.Sycc()
+        camera.configure(camera.create_video_configuration(wanted, colour_space=space, display=None, sensor=sensor))
+        if mode and camera.camera_configuration()["sensor"] != sensor:
+            modes = "; ".join(pi_sensor.describe_modes(camera.sensor_modes))
+            raise PickglassError(
+                f"the sensor has no mode {list(mode)}", f"capture and teach with one of these: {modes}"
+            )
         got = camera.camera_configuration()["main"]
         if (got["format"], tuple(got["size"])) != (wanted["format"], self._size):
             raise PickglassError(
@@ -86,8 +107,6 @@ class PiCamera:
                 f"{self._size[0]}x{self._size[1]} {wanted['format']}",
                 "capture and teach with what it offers",
             )
-        self._set(pi_controls.at_start(self.locked, config.fps, self._triggered))
-        camera.start()
 
     def _lock(self, given: CameraSettings) -> None:
         """Let the camera find whatever was not given, then hold it all."""
@@ -144,6 +163,15 @@ class PiCamera:
                 request.release()
             except RuntimeError as error:
                 raise PickglassError(f"the camera is lost ({error})", "check its cable") from error
+
+
+def describe_cameras(device: int) -> list[str]:
+    """What libcamera finds, and the modes and controls of one camera. Nothing else may hold that one."""
+    library = _import_picamera2(triggered=False)
+    lines = [str(info) for info in library.Picamera2.global_camera_info()]
+    with closing(library.Picamera2(device)) as camera:
+        lines += pi_sensor.describe_modes(camera.sensor_modes) if pi_sensor.is_pi_sensor(camera) else []
+        return lines + [f"{name}: {limits}" for name, limits in sorted(camera.camera_controls.items())]
 
 
 def _import_picamera2(triggered: bool) -> Any:

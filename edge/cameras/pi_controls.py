@@ -1,6 +1,6 @@
 """Between a recipe's camera settings and libcamera's controls and metadata, which share their names."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -23,9 +23,17 @@ _SETTLING_FPS = 30  # settling takes a number of frames, which a slow line shoul
 _DENOISE_OFF, _SHORT_EXPOSURES, _FOCUS_MANUAL, _FOCUS_CONTINUOUS, _FOCUS_SCANNING = 0, 1, 0, 2, 1
 
 
-def offered(settings: CameraSettings, controls: Container[str]) -> CameraSettings:
-    """Without what this camera has no control for, such as a fixed lens's position."""
-    return CameraSettings(**{field: value for field, name, value in _given(settings) if name in controls})
+def within_limits(settings: CameraSettings, controls: Mapping[str, tuple[Any, Any, Any]]) -> CameraSettings:
+    """Without what this camera has no control for, such as a fixed lens's position. A gain of 1 means its least."""
+    held: dict[str, Any] = {}
+    for field, name, value in _given(settings):
+        if name in controls:
+            least, most = float(np.min(controls[name][0])), float(np.max(controls[name][1])) or np.inf
+            held[field] = value = max(value, round(least, 3)) if field == "gain" and value >= 1 else value
+            if not _is_near(np.clip(value, least, most), value, _CONTROLS[field][1]):
+                cause = f"the camera's {field} runs from {least:g} to {most:g}, so it cannot be {value}"
+                raise PickglassError(cause, "capture and teach with a value in that range")
+    return CameraSettings(**held)
 
 
 def has_gaps(settings: CameraSettings, controls: Container[str]) -> bool:
@@ -38,16 +46,16 @@ def without_settling(given: CameraSettings) -> CameraSettings:
         raise PickglassError(
             "a triggered camera needs its exposure", "set camera.lock.exposure_us to the pulse's width"
         )
-    return CameraSettings(
-        given.exposure_us, given.gain or 1.0, given.colour_gains or (2.0, 2.0), given.lens_position or 0.0
-    )
+    gain, colour_gains, lens_position = given.gain or 1.0, given.colour_gains or (2.0, 2.0), given.lens_position or 0.0
+    return CameraSettings(given.exposure_us, gain, colour_gains, lens_position, given.sensor_mode)
 
 
 def at_start(given: CameraSettings, fps: float, triggered: bool) -> dict[str, Any]:
-    """Denoising would smooth small defects away, and long exposures would smear moving material."""
+    """Denoising would smooth small defects away, sharpening would make some of noise, and long exposures smear."""
     return {
         **frame_rate(fps, fastest=None if triggered else max(fps, _SETTLING_FPS)),
         "NoiseReductionMode": _DENOISE_OFF,
+        **({"Sharpness": 0.0} if given.sensor_mode else {}),
         "AeExposureMode": _SHORT_EXPOSURES,
         **holding(given),
         "AwbEnable": given.colour_gains is None,
@@ -68,12 +76,12 @@ def completed(given: CameraSettings, seen: Sequence[Metadata], controls: Contain
     chosen = {
         field: np.median(values, axis=0).round(3).tolist()
         for field, (name, _) in _CONTROLS.items()
-        if (values := [metadata[name] for metadata in seen if name in metadata])
+        if name in controls and (values := [metadata[name] for metadata in seen if name in metadata])
     }
     if "exposure_us" in chosen:
         chosen["exposure_us"] = round(chosen["exposure_us"])
     chosen |= {field: value for field, _, value in _given(given)}
-    return offered(msgspec.convert(chosen, CameraSettings), controls)
+    return msgspec.convert(chosen | {"sensor_mode": given.sensor_mode}, CameraSettings)
 
 
 def is_steady(seen: Sequence[Metadata]) -> bool:

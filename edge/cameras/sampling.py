@@ -9,14 +9,13 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 
 from edge.cameras.camera import Camera, EndOfInput, Frame, wait_until
-from edge.config.schema import Config
+from edge.config.schema import STARTING_PULSES, Config
 from edge.errors import PickglassError
 from edge.gpio.pins import Pins
 from edge.line.inputs import TriggerInput
 from edge.runtime.frame_changes import FrameChanges
 
 _PAUSE_S = 0.25
-_MISSES_ALLOWED = 5  # a triggered sensor spends its first pulses on starting up
 
 Edges = queue.SimpleQueue[tuple[str, bool, float]]
 
@@ -71,7 +70,7 @@ def _frames_at(moments: Iterator[float], camera: Camera, config: Config, pins: P
                 yield frame
                 break
         misses = 0 if frame else misses + 1
-        if misses > _MISSES_ALLOWED:
+        if misses > STARTING_PULSES:
             raise PickglassError("the camera sends no frames", "check its cable and the wiring of its trigger")
 
 

@@ -1,6 +1,7 @@
 """A USB camera, or any other Video4Linux device, through OpenCV."""
 
 import contextlib
+import math
 import os
 import queue
 import threading
@@ -36,8 +37,7 @@ class UsbCamera:
         self._name = str(config.path or f"/dev/video{config.device}")
         self._device = cv2.VideoCapture(self._name, cv2.CAP_V4L2)
         try:
-            self._configure()
-            self._period = 1 / self._frame_rate()
+            self._period = 1 / self._configure()
             self.locked = self._lock(config.lock or CameraSettings())
         except BaseException:
             self._device.release()
@@ -64,10 +64,19 @@ class UsbCamera:
         self._closing.set()
         self._reader.join(1)
 
-    def _configure(self) -> None:
-        device, size = self._device, self._config.size
-        if not device.isOpened():
+    def _configure(self) -> float:
+        """Returns the frame rate. OpenCV starts with plain pixels, which are best, but USB 2 carries few of them."""
+        if not self._device.isOpened():
             raise PickglassError(f"cannot open camera {self._name}", "plug it in, and stop any unit that is using it")
+        with contextlib.suppress(PickglassError):
+            self._set_size()
+            return self._frame_rate()
+        self._device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        self._set_size()
+        return self._frame_rate()
+
+    def _set_size(self) -> None:
+        device, size = self._device, self._config.size
         sides = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
         for side, pixels in zip(sides, size or (), strict=False):
             device.set(side, pixels)
@@ -78,7 +87,7 @@ class UsbCamera:
             )
 
     def _frame_rate(self) -> float:
-        self._device.set(cv2.CAP_PROP_FPS, self._config.fps)
+        self._device.set(cv2.CAP_PROP_FPS, math.ceil(self._config.fps))  # OpenCV would round it down
         fps = self._setting(cv2.CAP_PROP_FPS) or self._config.fps
         if not self._triggered:
             check_frame_rate(fps, self._config.fps)

@@ -11,7 +11,7 @@ from edge.cameras import open_camera
 from edge.cameras.sampling import shots
 from edge.cameras.settings_file import CAMERA_FILE, read_settings, write_settings
 from edge.config.reader import load_config
-from edge.config.schema import CameraConfig, Config
+from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.images import is_near_size, list_images, read_frame, size_of, write_image
 from edge.progress import track
@@ -37,11 +37,17 @@ def main(options: Namespace) -> int:
     earlier = list_images(folder)
     size = size_of(read_frame(earlier[-1])) if earlier else None
     first = 1 + max((int(name[1]) for path in earlier if (name := re.match(r"frame-(\d+)", path.name))), default=0)
-    saved = 0
+    saved, file = 0, _earlier_settings(folder)
+    before = read_settings(file) if file else None
+    lock = msgspec.structs.replace(before.as_recorded(), **_given(config.camera.lock)) if before else config.camera.lock
     with (
-        closing(open_camera(_as_before(config.camera, folder), triggered=config.camera_is_triggered)) as camera,
+        closing(
+            open_camera(msgspec.structs.replace(config.camera, lock=lock), triggered=config.camera_is_triggered)
+        ) as camera,
         closing(shots(camera, config, options.every_ms and options.every_ms / 1e3)) as frames,
     ):
+        if file and before:
+            _check_same(camera.locked, before, file)
         if camera.locked and not (earlier and (folder / CAMERA_FILE).exists()):
             write_settings(folder / CAMERA_FILE, camera.locked)
         for number, frame in zip(track(range(first, first + options.count), "Capturing"), frames, strict=False):
@@ -58,23 +64,22 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _as_before(camera: CameraConfig, folder: Path) -> CameraConfig:
+def _earlier_settings(folder: Path) -> Path | None:
     """Frames that will be taught together must share their settings: those of one folder, or of good/ and its kinds."""
     folder = folder.absolute()
     is_kind = folder.name == "good" or (folder.parent / "good").is_dir()
     files = [folder / CAMERA_FILE, *(sorted(folder.parent.glob(f"*/{CAMERA_FILE}")) if is_kind else ())]
-    file = next((file for file in files if file.exists() and list_images(file.parent)), None)
-    if file is None:
-        return camera
-    before = read_settings(file)
-    for name, value in _given(camera.lock).items():
-        if getattr(before, name) not in (value, None):
+    return next((file for file in files if file.exists() and list_images(file.parent)), None)
+
+
+def _check_same(locked: CameraSettings | None, before: CameraSettings, file: Path) -> None:
+    for name, value in _given(locked).items():
+        if getattr(before.as_recorded(), name) not in (value, None):
             raise PickglassError(
                 f"camera.lock.{name} is {value}, but {file} has {getattr(before, name)}",
                 "capture into a new set of folders, or put the setting back",
             )
     print(f"Using the camera settings in {file}")
-    return msgspec.structs.replace(camera, lock=before)
 
 
 def _given(settings: CameraSettings | None) -> dict[str, object]:

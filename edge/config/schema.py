@@ -13,6 +13,7 @@ from msgspec import Meta, field
 from edge.recipe.manifest import Bits, CameraSettings, Record, Side
 
 FORMAT = 1
+STARTING_PULSES = 8  # a triggered sensor may spend this many on starting up
 
 # The upper bounds also keep out TOML's inf and nan.
 Amount = Annotated[float, Meta(gt=0, le=1e9)]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from edge import MAX_IMAGE_PIXELS
 
@@ -28,12 +28,20 @@ class Box(Record, frozen=True):
 
 
 class CameraSettings(Record, frozen=True):
-    """What the camera was locked to while the teaching frames were captured."""
+    """What the camera was locked to while the teaching frames were captured.
+
+    `sensor_mode` is a Pi sensor's width, height and bits. "stock" leaves mode and tuning as picamera2 has them.
+    """
 
     exposure_us: Annotated[int, Meta(gt=0)] | None = None
     gain: Positive | None = None
     colour_gains: tuple[Positive, Positive] | None = None
     lens_position: float | None = None
+    sensor_mode: tuple[Side, Side, Bits] | Literal["stock"] | None = None
+
+    def as_recorded(self) -> "CameraSettings":
+        """To take the same picture again. Settings that a camera gave with no mode, as in 0.1.0, are stock ones."""
+        return structs.replace(self, sensor_mode=self.sensor_mode or "stock")
 
 
 class View(Record, frozen=True):

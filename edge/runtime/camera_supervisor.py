@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from edge.config.schema import CameraConfig
+from edge.config.schema import STARTING_PULSES, CameraConfig
 from edge.errors import PickglassError
 from edge.line.health import Awaited, Cleared, Raised
 from edge.line.machine import Machine
@@ -16,6 +16,7 @@ from edge.runtime import ipc
 from edge.runtime.processes import Backoff, ProcessHandle, Supervisor
 
 _OPENING_S = 30.0
+_SPARE_PULSE_S = 0.2
 
 
 class CameraSupervisor:
@@ -28,8 +29,9 @@ class CameraSupervisor:
             supervisor, "capture", self._heard
         )  # it loads its libraries meanwhile
         self._backoff = Backoff(5.0)
-        self._has_opened = self._is_first_pulse = False
-        self._answer_due = self._frame_due = math.inf
+        self._has_opened = False
+        self._pulses_to_spare = 0
+        self._answer_due = self._frame_due = self._spare_pulse_at = math.inf
 
     def suit(self, proved: ipc.ProvedRecipe | None) -> None:
         """Open the camera as this recipe needs it. With no recipe it streams for aiming, but files are kept back."""
@@ -40,7 +42,7 @@ class CameraSupervisor:
             if proved and settings.kind == "folder":
                 settings = msgspec.structs.replace(settings, bits=proved.view.bits or settings.bits)
         elif proved:
-            view, lock = proved.view, proved.camera or settings.lock
+            view, lock = proved.view, proved.camera.as_recorded() if proved.camera else settings.lock
             settings = msgspec.structs.replace(settings, size=view.size, colour=view.colour, lock=lock)
         if settings == self._settings:
             return
@@ -53,12 +55,16 @@ class CameraSupervisor:
 
     def tend(self, now: float) -> None:
         machine = self._machine
+        if self._process and now >= self._spare_pulse_at:
+            self._spare_pulse_at = now + max(_SPARE_PULSE_S, 2 / self._config.camera.fps)
+            machine.flow.exposures.append(now)
         while machine.exposures:
             at = machine.exposures.popleft()
-            if self._process and machine.health.is_up(ProblemKind.CAMERA):
-                if not self._is_first_pulse:
+            if self._process and (machine.health.is_up(ProblemKind.CAMERA) or self._spare_pulse_at < math.inf):
+                if self._pulses_to_spare:
+                    self._pulses_to_spare -= 1
+                else:
                     self._frame_due = min(self._frame_due, now + self._timeout_s)
-                self._is_first_pulse = False
                 if self._config.camera_is_on_demand:
                     self._process.send(ipc.Expose(at))
         if self._process and now > min(self._answer_due, self._frame_due):
@@ -72,8 +78,18 @@ class CameraSupervisor:
         assert self._settings
         self._process = self._process or ProcessHandle(self._supervisor, "capture", self._heard)
         # After a fault the camera goes back to its old lock, and does not settle on whatever lies under it now.
-        self._process.send(ipc.Open(msgspec.structs.replace(self._settings, lock=self.locked or self._settings.lock)))
-        self._answer_due, self._frame_due = now + _OPENING_S, math.inf
+        lock = self.locked.as_recorded() if self.locked else self._settings.lock
+        self._process.send(ipc.Open(msgspec.structs.replace(self._settings, lock=lock)))
+        self._answer_due, self._frame_due, self._spare_pulse_at = now + _OPENING_S, math.inf, math.inf
+
+    def _await_first_frame(self, now: float) -> None:
+        """A restart would only lose the first pulses again. If the unit fires them, it does so before it is ready."""
+        is_sensor = not self._config.camera_is_on_demand
+        self._pulses_to_spare = STARTING_PULSES if is_sensor else 0
+        if is_sensor and self._config.signals.camera_trigger is not None:
+            self._spare_pulse_at = now
+        else:
+            self._machine.report(Cleared(ProblemKind.CAMERA))
 
     def _lose(self, error: PickglassError, now: float) -> None:
         self._process = None
@@ -85,18 +101,15 @@ class CameraSupervisor:
         self._answer_due = now + self._timeout_s
         match message:
             case ipc.CapturedFrame():
-                self._frame_due = math.inf
+                self._frame_due = self._spare_pulse_at = math.inf
+                self._pulses_to_spare = 0
                 machine.report(Cleared(ProblemKind.CAMERA))
                 machine.frame(message)
             case ipc.Opened(locked):
                 self.locked, self._has_opened = locked, True
                 self._answer_due += 2.0  # a sensor's first frame takes longer
                 if self._config.camera_is_triggered:
-                    machine.report(Cleared(ProblemKind.CAMERA))
-                    # A sensor may lose the first pulse after it starts. If the unit fires it, that one is a spare.
-                    self._is_first_pulse = not self._config.camera_is_on_demand
-                    if self._is_first_pulse and self._config.signals.camera_trigger is not None:
-                        machine.flow.exposures.append(now)
+                    self._await_first_frame(now)
             case ipc.Ended():
                 process.hang_up()
                 self._process = None

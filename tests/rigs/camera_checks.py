@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 from edge.cameras import open_camera
+from edge.cameras.pi import describe_cameras
+from edge.cameras.pi_sensor import fixed_tuning
 from edge.cameras.weave import Weave
 from edge.cli import main
 from edge.config.schema import CameraConfig
@@ -22,6 +24,7 @@ from edge.recipe.manifest import CameraSettings
 
 SIZE = (640, 480)
 CLOTH = [Weave(SIZE, flaw_every_px=480).frame(480 * number) for number in range(3)]
+VIRTUAL_SETTINGS = Path("/usr/share/libcamera/pipeline/virtual/virtual.yaml")
 VIRTUAL_CAMERA = """%YAML 1.1
 ---
 "Cloth":
@@ -37,7 +40,7 @@ def virtual_camera(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cloth")
     for number, frame in enumerate(CLOTH):
         cv2.imwrite(str(folder / f"{number}.jpg"), cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
-    Path("/usr/share/libcamera/pipeline/virtual/virtual.yaml").write_text(VIRTUAL_CAMERA.format(folder=folder))
+    VIRTUAL_SETTINGS.write_text(VIRTUAL_CAMERA.format(folder=folder))
     for unused in ("pykms", "pidng", "pidng.camdefs", "pidng.core"):  # a display, and a writer of raw files
         sys.modules[unused] = MagicMock()
     import libcamera
@@ -128,6 +131,19 @@ def test_a_silent_camera_times_out_closes_and_opens_again():
         assert [camera.read(0.2) for _ in range(2)] == [None, None]
         camera.close()
         assert not picamera.is_open
+
+
+def test_libcamera_starts_afresh_after_the_look_at_the_sensors_name():
+    """Or it would never read the fixed tuning. The virtual camera's settings are read at the same moment."""
+    import picamera2
+
+    settings = VIRTUAL_SETTINGS.read_text()
+    fixed_tuning(picamera2, 0)
+    VIRTUAL_SETTINGS.write_text(settings.replace('"Cloth"', '"Renamed"'))
+    try:
+        assert "Renamed" in describe_cameras(0)[0]
+    finally:
+        VIRTUAL_SETTINGS.write_text(settings)
 
 
 def test_controls_that_the_camera_lacks_are_left_out():

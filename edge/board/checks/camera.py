@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from edge.board.checks import CheckResult, Installation
-from edge.cameras import EndOfInput, open_camera
+from edge.cameras import Camera, EndOfInput, open_camera
 from edge.errors import PickglassError
 from edge.images import Array, size_of, to_grey
 from edge.inspection import image_quality
@@ -51,16 +51,17 @@ def _newest_frame(installation: Installation) -> Array | None:
     return unit.frame(status.newest_frame) if status.newest_frame else None
 
 
-def _own_frame(installation: Installation) -> Array | None:
+def open_as_the_unit_does(installation: Installation) -> Camera:
     settings = installation.config.camera
     if installation.recipe:
         manifest = installation.recipe.manifest
-        lock = manifest.camera or settings.lock
+        lock = manifest.camera.as_recorded() if manifest.camera else settings.lock
         settings = msgspec.structs.replace(settings, size=manifest.view.size, colour=manifest.view.colour, lock=lock)
-    with (
-        closing(open_camera(settings, triggered=installation.config.camera_is_triggered)) as source,
-        suppress(EndOfInput),
-    ):
+    return open_camera(settings, triggered=installation.config.camera_is_triggered)
+
+
+def _own_frame(installation: Installation) -> Array | None:
+    with closing(open_as_the_unit_does(installation)) as source, suppress(EndOfInput):
         frame = source.read(_WAIT_S)
         if frame and frame.pixels is not None:
             return np.array(frame.pixels)

@@ -11,7 +11,9 @@ from edge.errors import PickglassError
 from edge.recipe.manifest import CameraSettings
 from tests.edge.cameras import fake_picamera2
 
-LOCK = CameraSettings(exposure_us=800, gain=1.5, colour_gains=(1.2, 2.1), lens_position=0.0)
+LOCK = CameraSettings(
+    exposure_us=800, gain=1.5, colour_gains=(1.2, 2.1), lens_position=0.0, sensor_mode=(1332, 990, 10)
+)
 
 
 @pytest.fixture
@@ -38,7 +40,46 @@ def test_colour_is_blue_green_red(sensor):
 
 
 def test_the_default_size_keeps_the_whole_view(sensor):
-    assert pi_camera(size=None, lock=LOCK).read(1).pixels.shape == (1520, 2028)
+    assert pi_camera(size=None).read(1).pixels.shape == (1520, 2028)
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "mode"),
+    [
+        ("imx708", {"size": None}, (2304, 1296, 10)),
+        ("imx708", {"size": (640, 480), "fps": 5}, (2304, 1296, 10)),
+        ("imx708", {"size": (3000, 1688), "fps": 5}, (4608, 2592, 10)),
+        ("imx219", {"size": (640, 480)}, (1640, 1232, 10)),
+        ("imx219", {"size": (640, 480), "fps": 60}, (1640, 1232, 8)),
+        ("imx477", {"size": (640, 480)}, (2028, 1520, 12)),
+        ("imx296", {"size": None}, (1456, 1088, 10)),
+    ],
+)
+def test_the_sensors_mode_shows_its_whole_width_and_is_recorded(sensor, model, settings, mode):
+    sensor.camera_properties["Model"] = model
+    assert pi_camera(**settings).locked.sensor_mode == mode
+    assert sensor.mode["crop_limits"][2] == sensor.sensor_resolution[0]
+
+
+def test_nothing_in_the_tuning_follows_the_picture(sensor):
+    pi_camera()
+    assert sensor.tuning["algorithms"] == [
+        {"rpi.alsc": {"n_iter": 0, "omega": 1.3}},
+        {"rpi.contrast": {"ce_enable": 0}},
+    ]
+
+
+def test_settings_that_were_recorded_with_no_mode_give_the_picture_that_was_taught(sensor):
+    sensor.camera_properties["Model"], old = "imx219", CameraSettings(800, 1.5, (1.2, 2.1), 0.0)
+    assert pi_camera(size=(640, 480), lock=old.as_recorded()).locked == old
+    assert (sensor.mode["size"], sensor.tuning, sensor.controls.get("Sharpness")) == ((640, 480), None, None)
+
+
+@pytest.mark.parametrize("triggered", [False, True])
+def test_a_gain_of_1_is_the_least_that_the_sensor_has(sensor, triggered):
+    sensor.camera_controls["AnalogueGain"] = (1.1228070259094238, 16.0, None)
+    camera = pi_camera(triggered, lock=CameraSettings(500, None if triggered else 1.0))
+    assert camera.locked.gain == 1.123 and camera.read(1)
 
 
 def test_given_settings_hold_from_the_start(sensor):
@@ -53,6 +94,7 @@ def test_given_settings_hold_from_the_start(sensor):
         "AfMode": 0,
         "LensPosition": 0.0,
         "NoiseReductionMode": 0,
+        "Sharpness": 0,
         "FrameDurationLimits": (20_000, 20_000),
     }
 
@@ -84,7 +126,7 @@ def test_a_slow_line_settles_fast_and_then_runs_at_its_own_rate(sensor):
 def test_a_mono_sensor_with_a_fixed_lens_locks_what_it_has(sensor):
     for name in ("ColourGains", "AwbEnable", "AfMode", "LensPosition"):
         del sensor.camera_controls[name]
-    assert pi_camera(lock=LOCK).locked == CameraSettings(800, 1.5)
+    assert pi_camera(lock=LOCK).locked == CameraSettings(800, 1.5, sensor_mode=LOCK.sensor_mode)
 
 
 def test_exposure_starts_before_the_timestamp(sensor):
@@ -124,7 +166,7 @@ def test_a_camera_that_fails_later_gives_no_frame(sensor, fault, cause):
 def test_a_triggered_camera_opens_without_frames_and_outwaits_a_stopped_line(sensor):
     sensor.silent = True
     camera = pi_camera(triggered=True, lock=CameraSettings(exposure_us=500))
-    assert camera.locked == CameraSettings(500, 1.0, (2.0, 2.0), 0.0)
+    assert camera.locked == CameraSettings(500, 1.0, (2.0, 2.0), 0.0, (2028, 1520, 12))
     settings = json.loads(Path(os.environ["LIBCAMERA_RPI_CONFIG_FILE"]).read_text())
     assert settings["target"] == "pisp"
     assert settings["pipeline_handler"]["camera_timeout_value_ms"] > 7 * 24 * 3600e3
@@ -139,7 +181,10 @@ def test_a_triggered_camera_opens_without_frames_and_outwaits_a_stopped_line(sen
     [
         ({"size": (101, 60)}, "offers 100x60 YUV420 in place of 101x60"),
         ({"lock": CameraSettings(exposure_us=50_000)}, "exposure_us 33330 in place of 50000"),
-        ({"fps": 200, "lock": LOCK}, "only 100.0 frames a second"),
+        ({"fps": 200, "lock": LOCK}, "only 120.0 frames a second"),
+        ({"fps": 60}, r"only 40.0 frames a second of its whole view; .*sensor_mode to \[1332, 990, 10\]"),
+        ({"lock": CameraSettings(sensor_mode=(2304, 1296, 10))}, r"has no mode \[2304, 1296, 10\]"),
+        ({"lock": CameraSettings(gain=30)}, "gain runs from 1 to 22.26"),
         ({"device": 1}, "cannot open Pi camera 1"),
         ({"triggered": True}, "needs its exposure"),
     ],

@@ -10,14 +10,23 @@ from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
 from edge.recipe.manifest import CameraSettings
 
+RATES = {
+    "YUYV": {(64, 48): (30,), (1280, 720): (7, 8, 10)},
+    "MJPG": {(64, 48): (30,), (1280, 720): (30,), (1920, 1080): (30,)},
+}
+
 
 class Device:
-    """A webcam with one size and no focus motor. Once locked, it sends only the timestamps put into `frames`."""
+    """A webcam with no focus motor. Once locked, it sends only the timestamps put into `frames`.
+
+    As OpenCV does, it starts with YUYV, cuts a rate down to a whole number, and takes the nearest that it has.
+    """
 
     def __init__(self):
         self.controls = {cv2.CAP_PROP_EXPOSURE: 156, cv2.CAP_PROP_GAIN: 32}
         self.controls |= {cv2.CAP_PROP_AUTO_EXPOSURE: 3, cv2.CAP_PROP_AUTO_WB: 1}
         self.fixed = {cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48, cv2.CAP_PROP_FPS: 30}
+        self.format, self.asked = "YUYV", dict(self.fixed)
         self.frames, self.buffered, self.released = queue.SimpleQueue(), 6, False
 
     def isOpened(self):
@@ -27,6 +36,12 @@ class Device:
         return (self.controls | self.fixed).get(control, -1)
 
     def set(self, control, value):
+        if control == cv2.CAP_PROP_FOURCC:
+            self.format = value.to_bytes(4, "little").decode()
+        self.asked[control] = int(value)
+        size = min(RATES[self.format], key=lambda size: abs(size[1] - self.asked[cv2.CAP_PROP_FRAME_HEIGHT]))
+        fps = min(RATES[self.format][size], key=lambda rate: abs(rate - self.asked[cv2.CAP_PROP_FPS]))
+        self.fixed |= {cv2.CAP_PROP_FRAME_WIDTH: size[0], cv2.CAP_PROP_FRAME_HEIGHT: size[1], cv2.CAP_PROP_FPS: fps}
         if control in self.controls:
             self.controls[control] = min(value, 5000)
         return control in self.controls
@@ -77,7 +92,7 @@ def test_frames_silence_drops_and_loss(device):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"size": (640, 480)}, "gives 64x48, not 640x480"),
+        ({"size": (160, 120)}, "gives 64x48, not 160x120"),
         ({"fps": 60}, "only 30.0 frames"),
         ({"lock": CameraSettings(10**6)}, "will not hold exposure_us"),
     ],
@@ -86,6 +101,15 @@ def test_what_the_device_cannot_do_is_refused(device, settings, cause):
     with pytest.raises(PickglassError, match=cause):
         open_camera(CameraConfig("usb", **settings))
     assert device.released
+
+
+@pytest.mark.parametrize(
+    ("size", "fps", "chosen"),
+    [((1280, 720), 10, "YUYV"), ((1280, 720), 7.5, "YUYV"), ((1280, 720), 30, "MJPG"), ((1920, 1080), 5, "MJPG")],
+)
+def test_frames_are_compressed_only_where_plain_ones_will_not_do(device, size, fps, chosen):
+    open_camera(CameraConfig("usb", size=size, fps=fps))
+    assert device.format == chosen
 
 
 def test_a_missing_device_is_named(tmp_path):

@@ -57,6 +57,21 @@ def test_frames_of_one_set_share_their_settings(tmp_path, capture, new_sensor, l
     assert (read_settings(tmp_path / later / "camera.json") == first) == is_shared
 
 
+def test_a_set_goes_on_with_a_gain_that_the_sensor_raised(capture, new_sensor):
+    for _ in range(2):
+        new_sensor().camera_controls["AnalogueGain"] = (1.123, 16.0, None)
+        assert capture("good", PI + "lock = {gain = 1.0}") == 0
+
+
+def test_a_set_that_was_begun_with_no_sensor_mode_goes_on_as_it_began(tmp_path, capture, new_sensor):
+    write_image(tmp_path / "good/frame-1.png", np.zeros((60, 100), np.uint8))
+    settings = '{"exposure_us": 900, "gain": 2.0, "colour_gains": [1.8, 1.6], "lens_position": 3.0}'
+    (tmp_path / "good/camera.json").write_text(settings)
+    sensor = new_sensor()
+    assert capture("hole") == 0 and sensor.tuning is None
+    assert read_settings(tmp_path / "hole/camera.json") == read_settings(tmp_path / "good/camera.json")
+
+
 def test_settings_go_with_their_frames(tmp_path, capture, new_sensor):
     new_sensor()
     capture("good")

@@ -55,14 +55,14 @@ class VirtualUnit:
     def at(self, moment, action, *arguments):
         heapq.heappush(self._script, (moment, next(self._order), action, arguments))
 
-    def frame(self, exposed_at, verdict=GOOD, transit=0.005, work=0.01, **details):
+    def frame(self, exposed_at, verdict=GOOD, transit=0.005, work=0.01, deliver=None, **details):
         """`work` is the seconds from arrival to verdict; inf never answers. `verdict` may be a function."""
         serial = next(self._order)
         captured = CapturedFrame(
             FrameRef(0, serial), exposed_at, exposed_at + transit, **{"brightness": 100.0, **details}
         )
         self._work[serial] = verdict, work
-        self.at(captured.arrived_at, self.machine.frame, captured)
+        self.at(captured.arrived_at, deliver or self.machine.frame, captured)
         return serial
 
     def run(self, until):
