@@ -36,6 +36,8 @@ install_os_packages() {
     if [[ $offline ]]; then
         compgen -G "$offline/debs/*.deb" >/dev/null || return 0
         # dpkg itself, as apt will not go on from a first boot that lost its power half way.
+        # A new libcamera cannot stand beside the old one, so `image` lists what apt would remove.
+        if [[ -s $offline/debs/remove ]]; then xargs --arg-file "$offline/debs/remove" dpkg --force-depends --remove; fi
         dpkg --force-confold --force-depends --auto-deconfigure --refuse-downgrade --unpack "$offline"/debs/*.deb
         dpkg --force-confold --configure --pending
     elif [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "${wanted[@]}" 2>&1 | sort -u) != installed ]]; then
@@ -76,6 +78,7 @@ start() {
     udevadm trigger --subsystem-match gpio --subsystem-match dma_heap --settle
     systemctl daemon-reexec
     systemctl restart systemd-journald.service
+    journalctl --flush
     systemctl restart pickglass.service || fail "the unit did not start; see why with: journalctl -u pickglass"
 }
 

@@ -104,14 +104,16 @@ def _packages(
 ) -> tuple[Tree, int]:
     """The OS packages and wheels, and the room that installing them takes."""
     say("Gathering OS packages")
-    deb_files = debs.gather(disk, card.architecture, card.debs, folder / "apt")
-    added = debs.describe(deb_files)
+    changes = debs.gather(disk, card.architecture, card.debs, folder / "apt")
+    added = debs.describe(changes.debs)
     python, glibc, numpy = (_release((base | added)[name]) for name in ("python3", "libc6", "python3-numpy"))
     target = wheels.Target(_MACHINES[card.architecture], f"3.{python[1]}", glibc[1], ".".join(map(str, numpy)))
     say(f"Gathering {target.machine} wheels for Python {target.python} and numpy {target.numpy}")
     wheel_files = wheels.gather(target, folder / "wheels")
     unpacked = sum(package.installed_bytes for package in added.values()) + sum(map(wheels.unpacked_bytes, wheel_files))
-    tree: Tree = {SETUP / "debs" / path.name: File(path) for path in deb_files}
+    tree: Tree = {SETUP / "debs" / path.name: File(path) for path in changes.debs}
+    if changes.removals:
+        tree[SETUP / "debs/remove"] = File("".join(f"{name}\n" for name in changes.removals).encode())
     tree |= {SETUP / "wheels" / path.name: File(path) for path in wheel_files}
     return tree, unpacked * 3 // 2 + _SPARE_BYTES  # half as much again for bytecode and part-filled blocks
 

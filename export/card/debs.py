@@ -12,6 +12,11 @@ from export.card.tools import run
 
 STATUS = "/var/lib/dpkg/status"
 _SOURCES = ("/etc/apt", "/usr/share/keyrings")
+_KEY_POLICY = "/usr/share/apt/default-sequoia.config"
+# Bookworm's apt takes a key that has signed itself with SHA-1, as Raspberry Pi's had. An archive's own signature is
+# held to another rule, and still may not use SHA-1.
+BOOKWORM_KEY_POLICY = '[hash_algorithms]\nsha1.second_preimage_resistance = "always"\n'
+_SIGNATURE_TROUBLE = re.compile(r"signature|is not signed|NO_PUBKEY|sqv", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,14 @@ class Package:
     version: str
     architecture: str
     installed_bytes: int
+
+
+@dataclass(frozen=True)
+class PackageChanges:
+    """The .deb files to install, and the base's packages that must make way for them."""
+
+    debs: list[Path]
+    removals: list[str]
 
 
 def installed(disk: Disk) -> dict[str, Package]:
@@ -30,7 +43,7 @@ def describe(debs: list[Path]) -> dict[str, Package]:
     return _packages([run("dpkg-deb", "--field", deb, failure=failure) for deb in debs])
 
 
-def gather(disk: Disk, architecture: str, given: Path | None, folder: Path) -> list[Path]:
+def gather(disk: Disk, architecture: str, given: Path | None, folder: Path) -> PackageChanges:
     """Every .deb that the install step needs: those in `given`, or else from the base's sources."""
     wanted = (SHIPPED / "firmware_config/packages.txt").read_text().split()
     environment = _apt_root(disk, architecture, folder)
@@ -44,13 +57,24 @@ def gather(disk: Disk, architecture: str, given: Path | None, folder: Path) -> l
         if lacking:
             raise PickglassError(f"neither the base nor {given} has {', '.join(lacking)}", cure)
         failure = f"the packages in {given} will not install on this base ({{}}); {cure}"
-        run(*install[:-1], "--simulate", *debs, failure=failure, environment=environment)
-        return debs
+        plan = run(*install[:-1], "--simulate", *debs, failure=failure, environment=environment)
+        return PackageChanges(debs, _removals(plan))
     _borrow_sources(disk, folder)
     failure = "cannot fetch OS packages from the base's apt sources ({}); check the network, or give --debs DIR"
-    run("apt-get", "update", "--error-on=any", failure=failure, environment=environment)
+    try:
+        run("apt-get", "update", "--error-on=any", failure="{}", environment=environment)
+    except PickglassError as error:
+        if _SIGNATURE_TROUBLE.search(error.cause):
+            cause = f"the base's keys do not vouch for its apt sources ({error.cause})"
+            raise PickglassError(cause, "check this computer's clock, take a newer base, or give --debs DIR") from error
+        raise PickglassError(failure.replace("{}", error.cause)) from error
+    plan = run(*install, "--simulate", *wanted, failure=failure, environment=environment)
     run(*install, "--download-only", *wanted, failure=failure, environment=environment)
-    return sorted((folder / "var/cache/apt/archives").glob("*.deb"))
+    return PackageChanges(sorted((folder / "var/cache/apt/archives").glob("*.deb")), _removals(plan))
+
+
+def _removals(simulation: str) -> list[str]:
+    return re.findall(r"(?m)^Remv (\S+)", simulation)
 
 
 def _packages(entries: list[str]) -> dict[str, Package]:
@@ -63,7 +87,7 @@ def _packages(entries: list[str]) -> dict[str, Package]:
 
 
 def _apt_root(disk: Disk, architecture: str, folder: Path) -> dict[str, str]:
-    """An apt that knows the base's packages and the workstation's proxy, and runs the hooks of neither."""
+    """An apt with the base's packages and rules for keys, the workstation's proxy, and the hooks of neither."""
     for name in ("var/lib/dpkg", "var/lib/apt/lists/partial", "var/cache/apt/archives/partial", "no-hooks"):
         (folder / name).mkdir(parents=True)
     (folder / STATUS.lstrip("/")).write_text(disk.read(STATUS))
@@ -79,7 +103,8 @@ def _apt_root(disk: Disk, architecture: str, folder: Path) -> dict[str, str]:
     }
     proxy = run("apt-config", "dump", "Acquire::http", "Acquire::https", failure="apt's settings are unreadable ({})")
     (folder / "apt.conf").write_text(proxy + "".join(f'{key} "{value}";\n' for key, value in settings.items()))
-    return {"APT_CONFIG": str(folder / "apt.conf")}
+    (folder / "key-policy").write_text(disk.read(_KEY_POLICY) or BOOKWORM_KEY_POLICY)
+    return {"APT_CONFIG": str(folder / "apt.conf"), "APT_SEQUOIA_CRYPTO_POLICY": str(folder / "key-policy")}
 
 
 def _borrow_sources(disk: Disk, folder: Path) -> None:

@@ -9,6 +9,8 @@ import sys
 import pytest
 
 from edge.board import SHIPPED
+from export.card.debs import BOOKWORM_KEY_POLICY
+from tests.cards import make_archive, make_deb, tool, write_tree
 from tests.rigs.stand_in import stand_in_root
 
 LAYER = SHIPPED / "firmware_config/rpi-image-gen/layer/pickglass.yaml"
@@ -68,3 +70,26 @@ def test_an_install_that_fails_leaves_the_last_one(root, tmp_path):
     (tmp_path / "unit.toml").write_text("budjet_ms = 50")
     assert run_hook(root, tmp_path / "unit.toml") != 0
     assert inside(root, state) == before
+
+
+@pytest.mark.parametrize(("digest", "is_taken"), [("SHA256", True), ("SHA1", False)])
+def test_trixies_apt_takes_a_key_like_bookworms_under_our_policy_but_no_weak_signature(
+    root, tmp_path, digest, is_taken
+):
+    folder = root / f"signed-{digest}"
+    make_deb(folder, "example", "1", "all")
+    make_archive(folder)
+    (folder / "Release").write_text(tool("apt-ftparchive", "release", folder))
+    gpg = ("gpg", "--homedir", tmp_path, "--batch", "--passphrase", "")
+    tool(
+        *gpg, "--cert-digest-algo", "SHA1", "--allow-weak-key-signatures", "--quick-generate-key", "archive", "rsa2048"
+    )
+    tool(*gpg, "--output", folder / "key.gpg", "--export")
+    tool(*gpg, "--digest-algo", digest, "--output", folder / "InRelease", "--clearsign", folder / "Release")
+    tool("gpgconf", "--homedir", tmp_path, "--kill", "gpg-agent")
+    source = f"deb [signed-by=/{folder.name}/key.gpg] file:/{folder.name} ./\n"
+    write_tree(folder, {"sources.list": source, "policy": BOOKWORM_KEY_POLICY, "lists/partial/.keep": ""})
+    places = f"-o Dir::Etc::sourcelist=/{folder.name}/sources.list -o Dir::State::lists=/{folder.name}/lists"
+    update = f"apt-get update --error-on=any -o Dir::Etc::sourceparts=- {places} 2>&1 && echo taken || true"
+    assert "SHA1 is not considered secure" in inside(root, update)
+    assert inside(root, f"APT_SEQUOIA_CRYPTO_POLICY=/{folder.name}/policy {update}").endswith("taken\n") == is_taken

@@ -59,3 +59,12 @@ def test_an_install_with_no_source_tree_packs_the_same_wheel(tmp_path):
     with zipfile.ZipFile(wheel) as first, zipfile.ZipFile(tmp_path / "second" / wheel.name) as second:
         assert sorted(first.namelist()) == sorted(second.namelist())
         assert second.read("edge/systemd/pickglass.service") == SERVICE.read_bytes()
+
+
+@needs("systemd-analyze")
+def test_the_log_outlasts_a_reboot_whatever_pi_os_says(tmp_path):
+    place = re.search(r"systemd/journald.conf /(\S+)\"", (SHIPPED / "firmware_config/install.sh").read_text())[1]
+    stock = {"usr/lib/systemd/journald.conf.d/40-rpi-volatile-storage.conf": "[Journal]\nStorage=volatile\n"}
+    write_tree(tmp_path, stock | {place: (SHIPPED / "systemd/journald.conf").read_text()})
+    merged = tool("systemd-analyze", f"--root={tmp_path}", "cat-config", "systemd/journald.conf")
+    assert re.findall(r"(?m)^Storage=(\w+)", merged) == ["volatile", "persistent"]

@@ -260,3 +260,33 @@ def test_wrong_options_are_refused(refuses, shop, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("short\nlong enough\n"))
     refuses("8 to 63", "--wifi", "hall", "--country", "DE")
     refuses("--country", "--wifi", "hall")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="dpkg needs root")
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_newer_libcamera_takes_the_old_ones_place_and_leaves_apt_whole(image, tmp_path, is_given):
+    archive, old, files = tmp_path / "archive", tmp_path / "old", base_files("")
+    for folder, version in ((old, "0.5"), (archive, "0.6")):
+        make_deb(folder, "libcamera-ipa", version, "all")
+        make_deb(folder, f"libcamera{version}", version, "all", f"libcamera-ipa (= {version})")
+    make_deb(archive, "python3-picamera2", "0.3.36", "all", "libcamera0.6")
+    for name, version in (("numpy", "1:1.24.2-1"), ("lgpio", "0.2.2")):
+        make_deb(archive, f"python3-{name}", version, "all")
+    root = write_tree(tmp_path / "root", files | {"etc/apt/sources.list": make_archive(archive)})
+    tool("dpkg", "--install", *old.iterdir(), environment={"DPKG_ROOT": str(root)})
+    assert image(*(("--debs", archive) * is_given), base=make_base(root, tmp_path / "base.img")) == 0
+
+    card = read_card(tmp_path / "out/unit.img", tmp_path / "card")
+    step = re.search(r"(?ms)^install_os_packages.*?^}", (card / SETUP / "firmware_config/install.sh").read_text())[0]
+    places = {"DPKG_ROOT": str(card), "shipped": str(card / SETUP), "offline": str(card / SETUP)}
+    for _ in range(2):  # a first boot that lost its power runs again
+        tool("bash", "-ec", f"{step}\ninstall_os_packages", environment=places)
+    status = f"Dir::State::status={card}/var/lib/dpkg/status"
+    tool("apt-get", "check", "-o", status, "-o", f"Dir={card}", "-o", "Debug::NoLocking=1")
+    assert "Package: libcamera0.5" not in (card / "var/lib/dpkg/status").read_text()
+
+
+def test_a_source_that_the_bases_keys_do_not_vouch_for_is_not_blamed_on_the_network(refuses, tmp_path):
+    archive = write_tree(tmp_path / "archive", {"Release": "Suite: unsigned\n"})
+    files = base_files(f"deb file:{archive} ./\n")
+    refuses("keys do not vouch", base=make_base(write_tree(tmp_path / "root", files), tmp_path / "base.img"))
