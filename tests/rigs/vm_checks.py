@@ -25,13 +25,12 @@ UNIT = f"""
 budget_ms = 3000
 workers = 1
 camera = {{ kind = "simulated", fps = 1, size = [160, 120], timeout_ms = 20000 }}
-pins = {{ chip = 0 }}
 gate = [{{ pin = {GATE}, action = "pass", delay_ms = 3500, pulse_ms = 300 }}]
 signals = {{ ready = {READY}, heartbeat = {HEARTBEAT} }}
 inputs = {{ reset = {RESET} }}
 panel = {{}}
 """
-PINS = "/sys/devices/platform/gpio-sim.0/gpiochip0"
+PINS = "/sys/devices/platform/gpio-sim.0/gpiochip1"  # not the 0 or 4 that gpiozero would take
 TRACING = "/sys/kernel/tracing"
 DATA = "/var/lib/pickglass"
 IS_READY = f"grep -q 1 {PINS}/sim_gpio{READY}/value"
@@ -92,13 +91,13 @@ def live_recipe(unit):
 def pin_trace(unit, script):
     """The (pin, level) pairs that the kernel saw driven while `script` ran."""
     lines = unit.root(f"echo >{TRACING}/trace; echo 1 >{TRACING}/events/gpio/enable\n{script}\ncat {TRACING}/trace")
-    first = int(re.search(r"GPIOs (\d+)-", unit.root("cat /sys/kernel/debug/gpio"))[1])
+    first = int(re.search(r"gpiochip1: GPIOs (\d+)-", unit.root("cat /sys/kernel/debug/gpio"))[1])
     return [(int(pin) - first, int(level)) for pin, level in re.findall(r"gpio_value: (\d+) set (\d)", lines)]
 
 
 def test_the_first_boot_installs_with_no_network(unit):
     unit.wait_for("test ! -e /opt/pickglass-setup || systemctl is-failed pickglass-first-boot")
-    unit.root("test ! -e /opt/pickglass-setup; systemctl is-active pickglass")
+    unit.root("test ! -e /opt/pickglass-setup; systemctl is-active pickglass; apt-get check")
     assert unit.root("hostname; id -un 1000").split() == ["line-3", "fitter"]
     assert python(unit, "import numpy; print(numpy.__file__)").startswith("/usr/lib/python3/dist-packages")
     assert unit.root(f"ps -o user:20= -p {service(unit, 'MainPID')}") == "pickglass"
@@ -129,7 +128,9 @@ def test_real_lgpio_drives_the_pins(unit):
 
 def test_the_panel_and_doctor_work_inside_the_sandbox(unit):
     unit.wait_for("python3 -c \"import urllib.request as web; web.urlopen('http://127.0.0.1:8080/login')\"")
-    assert "the running unit holds its pins" in unit.root("runuser -u fitter -- pickglass doctor")
+    report = unit.root("cd /home/fitter; runuser -u fitter -- pickglass doctor --report report.txt; cat report.txt")
+    assert all(words in report for words in ("holds its pins", "1 pinctrl-rp1", "Started pickglass.service"))
+    assert "This failed" not in report
 
 
 def test_the_watchdog_restarts_a_frozen_controller(unit):
@@ -190,6 +191,7 @@ def test_a_power_cut_loses_no_recipe_and_leaves_the_history_readable(unit, recip
     unit.power_on()
     assert live_recipe(unit) == "deployed"
     assert int(python(unit, count)) >= stored
+    unit.root("journalctl --boot -1 -u pickglass | grep \"Failed with result 'watchdog'\"")
     assert deploy(unit, "--rollback") == 0
     assert live_recipe(unit) == "copied"
 

@@ -6,12 +6,17 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.board import report
 from edge.board.checks import system, wiring
 from edge.cli import main
 from edge.gpio.pins import Pins
 from edge.images import write_image
+from edge.panel.passwords import read_hashes, set_password
 from edge.recipe.store import RecipeStore
+from edge.records.history import History
 from tests.boards import SIZE, running, small_recipe, write_unit
+from tests.edge.cameras import fake_picamera2
+from tests.edge.runtime.live import wait_for
 from tests.weaving import good_frames
 
 WIRED = {"gate": "[{ pin = 17, delay_ms = 4000 }]", "signals": "{ ready = 27 }", "inputs": "{ reset = 25 }"}
@@ -27,7 +32,7 @@ def doctor(tmp_path, capsys):
             store.activate(store.add("cloth", small_recipe()))
         status = main(["doctor", "--config", str(write_unit(tmp_path, **WIRED | keys)), *options])
         said = "".join(capsys.readouterr())
-        assert len(re.findall(r"(?m)^(FAIL|warn).*\n +Cure: \w", said)) == len(re.findall(r"(?m)^(FAIL|warn)", said))
+        assert len(re.findall(r"(?m)^(FAIL|warn).*\n +Cure: \w", said)) == len(re.findall(r"(?m)^(FAIL|warn) ", said))
         return status, re.sub(r"\n +| +", " ", said)
 
     return run
@@ -120,11 +125,42 @@ def test_an_output_that_is_high_at_power_on_is_named(doctor):
 
 
 def test_a_running_unit_is_asked_and_keeps_its_outputs(doctor, tmp_path):
-    doctor()
+    doctor(records="{ quota_mb = 20 }")
     with running(tmp_path / "unit.toml", "ready"):
-        status, said = doctor()
-        assert status == 0
+        wait_for(lambda: History(tmp_path / "pickglass-data").events())
+        status, said = doctor("--report", "-")
+        assert status == 0 and "info recipe: running cloth" in said and "This failed" not in said
         assert all(line in said for line in ("holds its pins", "ok camera focus", "ok budget 99%", "state: ready"))
         status, said = doctor("--pulse-outputs")
         assert status == 2
         assert "systemctl stop" in said
+
+
+def test_the_report_tells_of_a_pi_that_will_not_start_and_holds_no_password(doctor, tmp_path, monkeypatch):
+    fake_picamera2.install(monkeypatch)
+    monkeypatch.setattr(report, "chip_labels", lambda: {15: "pinctrl-rp1"})
+    (tmp_path / "journalctl").write_text("#!/bin/sh\necho Watchdog timeout\n")
+    (tmp_path / "journalctl").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    set_password(tmp_path / "pickglass-data", "engineer", "panel secret")
+    mqtt = '{ host = "broker", username = "unit", password = "broker secret" }'
+    assert doctor("--report", str(tmp_path / "report.txt"), camera="{ fps = 5 }", mqtt=mqtt, budget_ms=0.001)[0] == 2
+    text = (tmp_path / "report.txt").read_text()
+    wanted = (
+        "FAIL  budget",
+        "onnxruntime 1.",
+        "15 pinctrl-rp1",
+        "[2028, 1520, 12]: 40.01",
+        "AnalogueGain: (1.0, 22.26",
+    )
+    for words in (*wanted, "projection takes", "30 frames came", "Watchdog timeout", '"host":"broker"', "name='cloth'"):
+        assert words in text
+    assert "secret" not in text and "This failed" not in text
+    assert read_hashes(tmp_path / "pickglass-data")["engineer"] not in text
+
+
+def test_the_report_is_made_even_of_settings_that_cannot_be_read(tmp_path, capsys):
+    (tmp_path / "unit.toml").write_text('[mqtt]\npassword = "secret\n')
+    assert main(["doctor", "--config", str(tmp_path / "unit.toml"), "--report", "-"]) == 2
+    text = capsys.readouterr().out
+    assert "is not valid TOML" in text and "== Versions ==" in text and "secret" not in text
