@@ -30,6 +30,7 @@ class MaterialSettings(Record, frozen=True):
     `margin` is left out along every edge. An edge may also stray `stray` from a straight line.
     A board narrower than `narrowest` has lost an edge, and is judged as if it were `width` wide.
     If less than `least_seen` of its width shows, something hides it. Only material in `pieces` has gaps.
+    They took up at most the share `widest_gap` of a teaching frame.
     """
 
     travel: Literal["x", "y"]
@@ -41,6 +42,7 @@ class MaterialSettings(Record, frozen=True):
     narrowest: float = 0.0
     least_seen: float = 0.0
     pieces: bool = False
+    widest_gap: float = 0.0
     belt_noise: float = _BELT_NOISE
 
 
@@ -53,6 +55,10 @@ class Material(NamedTuple):
 
 def comes_in_pieces(manifest: Manifest) -> bool:
     return bool(manifest.models.get("material", {}).get("pieces"))
+
+
+def widest_gap(manifest: Manifest) -> float:
+    return float(manifest.models.get("material", {}).get("widest_gap", 0))
 
 
 class MaterialFinder:

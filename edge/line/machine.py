@@ -89,6 +89,7 @@ class Machine:
         if config.inputs.recipe or (config.modbus and config.modbus.control):
             self.changeover.ask(saved.asked_recipe)
             self.requests.values[:] = saved.requests
+            self.requests.may_be_held = saved.trigger_is_unknown
 
     # What happened
 
@@ -256,11 +257,15 @@ class Machine:
         return self.now < by and (not self._signals.is_idle or (is_coming and self._owed_rejects() > 0))
 
     def saved_state(self) -> SavedState:
-        faults, (trigger, reset, recipe) = (
-            (fault for fault in self.health.faults if fault.kind in LATCHED),
-            self.requests.values,
+        requests, (trigger, reset, recipe) = self.requests, self.requests.values
+        is_unknown = requests.may_be_held or (requests.has_triggered and not self.health.has_stopped)
+        return SavedState(
+            tuple(fault for fault in self.health.faults if fault.kind in LATCHED),
+            recipe if recipe == self.changeover.asked else self._asked_recipe(),
+            self._trial_was_asked,
+            (0 if is_unknown else trigger, reset, recipe),
+            is_unknown,
         )
-        return SavedState(tuple(faults), self._asked_recipe(), self._trial_was_asked, (trigger, reset, recipe))
 
     def status(self, run: str) -> Status:
         health, recipe, counts = self.health, self.flow.recipe, self.counters.counts

@@ -155,12 +155,16 @@ class Requests(Struct, frozen=True):
 
 
 class SavedState(Struct, frozen=True):
-    """What was latched or asked for, and so must outlast a restart."""
+    """What was latched or asked for, and so must outlast a restart.
+
+    A PLC's trigger changes too often to save. While it is in use, `trigger_is_unknown` is saved in its place.
+    """
 
     faults: tuple[Problem, ...] = ()
     asked_recipe: int = 0
     trial: bool = False
     requests: tuple[int, int, int] = (0, 0, 0)
+    trigger_is_unknown: bool = False
 
 
 class Status(Message, frozen=True, kw_only=True):

@@ -10,10 +10,12 @@ from edge.line.health import Reporter
 from edge.line.messages import Finding, Outcome
 from edge.line.motion import TriggerMonitor
 from edge.line.position import Position
+from edge.recipe.manifest import Box
 from edge.runtime.ipc import CapturedFrame
 
 _EARLY_S = 0.002  # a triggered sensor's timestamp and the trigger's may disagree by this much
 _MAX_MISSING = 1000
+_GAP_SLACK = 0.1  # of the frame
 _RECHECKS_AFTER_MOVEMENT = 3
 
 
@@ -26,6 +28,7 @@ class PartsFlow(Flow):
         self._is_free = config.trigger.source == "free"
         self._early = _EARLY_S if config.camera_is_triggered and not config.camera_is_on_demand else 0.0
         self._last_exposure: float | None = None
+        self._gaps: tuple[Box, ...] = ()
         self._to_expose: list[Workpiece] = []
 
     def _make_gate(self, config: GateConfig) -> Gate:
@@ -67,6 +70,7 @@ class PartsFlow(Flow):
         return math.inf
 
     def conclude(self, workpiece: Workpiece, verdict: Verdict, trial: bool) -> list[Outcome]:
+        verdict = self._review_gaps(workpiece, verdict)
         findings = self._findings(workpiece, verdict)
         outcomes, rejecting = [], set()
         for lane in range(1, self.config.line.lanes + 1):
@@ -82,6 +86,21 @@ class PartsFlow(Flow):
         for gate, mark in zip(self.gates, workpiece.marks or self._marks(workpiece.at), strict=True):
             gate.expect_part(mark, gate not in rejecting)
         return outcomes
+
+    def _review_gaps(self, workpiece: Workpiece, verdict: Verdict) -> Verdict:
+        """Belt across the frame may be a cover on the lens. A triggered part's gaps are as taught; others move."""
+        before, self._gaps = self._gaps, verdict.gaps
+        if not (verdict.gaps and workpiece.recipe and workpiece.captured):
+            return verdict
+        proved, region = workpiece.recipe.proved, workpiece.recipe.proved.view.region
+        if not proved.has_gaps:
+            is_hidden = verdict.passed
+        elif self._is_free:
+            is_hidden = workpiece.captured.moved and not set(before).isdisjoint(verdict.gaps)
+        else:
+            share = sum(gap.width * gap.height for gap in verdict.gaps) / (region.width * region.height)
+            is_hidden = share > proved.widest_gap + _GAP_SLACK
+        return Verdict.unjudged(Reason.OBSCURED, verdict.ms) if is_hidden else verdict
 
     def _seen_until(self, gate: Gate, now: float) -> float:
         return gate.axis.at(now if self._last_exposure is None else self._last_exposure + self._period)

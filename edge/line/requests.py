@@ -1,6 +1,7 @@
 """The registers that a PLC sets to ask for something. They are kept here, so that they outlast the link's process."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from edge.errors import PickglassError
 from edge.line.changeover import Changeover
@@ -11,10 +12,14 @@ IDLE, WORKING, DONE, REFUSED = range(4)
 
 
 class PlcRequests:
-    """Only a change asks for something, since a PLC writes its outputs again in every cycle."""
+    """Only a change asks for something, since a PLC writes its outputs again in every cycle.
+
+    After a crash the trigger `may_be_held` from before it, so it is refused until the PLC has written 0.
+    """
 
     def __init__(self, changeover: Changeover, trigger: Callable[[float], int], reset: Callable[[], None]) -> None:
         self.values = [0, 0, 0]
+        self.may_be_held = self.has_triggered = False
         self._changeover, self._trigger, self._reset = changeover, trigger, reset
         self._part = 0
 
@@ -29,10 +34,10 @@ class PlcRequests:
         if changed.get(RESET):
             self._reset()
         if changed.get(TRIGGER):
-            try:
-                self._part = self._trigger(at)
-            except PickglassError:
-                self._part = 0
+            self._part, self.has_triggered = 0, True
+            with suppress(PickglassError):
+                self._part = 0 if self.may_be_held else self._trigger(at)
+        self.may_be_held &= first != TRIGGER
 
     def snapshot(self) -> Requests:
         changeover, number = self._changeover, self.values[RECIPE]

@@ -41,6 +41,7 @@ class ModbusLink(Link):
     def __init__(self, config: ModbusConfig, live: Live, send: Callable[[Command], Reply]) -> None:
         self._config, self._live, self._send = config, live, send
         self._writing = asyncio.Lock()
+        self._written: set[int] = set()
         self._turned_at = time.monotonic()
         self._loop = asyncio.new_event_loop()
         try:
@@ -97,12 +98,13 @@ class ModbusLink(Link):
         if not 0 <= first <= len(self._live.status.requests.values) - len(values):
             return ExcCodes.ILLEGAL_ADDRESS
         async with self._writing:
-            if self._live.status.requests.values[first : first + len(values)] == values:
+            if first in self._written and self._live.status.requests.values[first : first + len(values)] == values:
                 return None
             try:
                 reply = await asyncio.to_thread(self._send, WriteRequests(first, values))
             except PickglassError:
                 return ExcCodes.DEVICE_FAILURE
             if reply.status:
+                self._written.add(first)
                 self._live.update(reply.status)
             return None if reply.ok else ExcCodes.DEVICE_BUSY

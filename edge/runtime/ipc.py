@@ -68,7 +68,7 @@ class CapturedFrame(Message, frozen=True):
 
 
 class Idle(Message, frozen=True):
-    """A triggered camera has had no trigger, but still answers."""
+    """A triggered camera has had no trigger, but still answers. A worker with no job is sent one to send back."""
 
 
 class Ended(Message, frozen=True):
@@ -101,6 +101,7 @@ class ProvedRecipe(Message, frozen=True):
     unsaved: Problem | None = None
     is_for_parts: bool = False
     has_gaps: bool = False
+    widest_gap: float = 0.0
     shade_spread: float | None = None
 
 

@@ -13,11 +13,11 @@ from edge.line.messages import SavedState
 from edge.line.problems import Problem, ProblemKind
 from edge.runtime.realtime import TaskThread
 
-_APART_S = 1.0
+_RETRY_S = 1.0
 
 
 class StateFile:
-    """The loop never waits for it. A PLC's trigger changes with every part, so that alone is saved once a second."""
+    """The loop never waits for it."""
 
     def __init__(self, machine: Machine) -> None:
         self._machine, self._path = machine, machine.config.data / "state.json"
@@ -34,7 +34,7 @@ class StateFile:
         state = self._machine.saved_state()
         if state == self._saved:
             self._error = None
-        elif now >= self._offered_at + _APART_S or _without_trigger(state) != _without_trigger(self._offered):
+        elif state != self._offered or now >= self._offered_at + _RETRY_S:
             self._offered, self._offered_at, self._is_writing = state, now, True
             self._writer.do(partial(self._write, state))
         kind, error = ProblemKind.UNSAVED_STATE, self._error
@@ -62,7 +62,3 @@ class StateFile:
         except PickglassError as error:
             self._error = error
         self._is_writing = False
-
-
-def _without_trigger(state: SavedState) -> SavedState:
-    return msgspec.structs.replace(state, requests=(0, *state.requests[1:]))

@@ -8,7 +8,7 @@ from pathlib import Path
 from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.inspection.inspector import Inspector
-from edge.inspection.material import comes_in_pieces
+from edge.inspection.material import comes_in_pieces, widest_gap
 from edge.inspection.verdict import Reason, Verdict
 from edge.line.field import FieldOfView
 from edge.line.messages import LoadRecipe, RecipeInfo, RollBack
@@ -35,7 +35,10 @@ def serve(link: socket.socket, start: ipc.Start) -> None:
     go_first()  # only now, so that loading a recipe never slows the workers that inspect
     link.send(ipc.encode(ipc.Loaded()))
     while True:
-        job: ipc.Job = ipc.receive(link)
+        job: ipc.Job | ipc.Idle = ipc.receive(link)
+        if isinstance(job, ipc.Idle):
+            link.send(ipc.encode(job))
+            continue
         if (frame := read_ring(start.ring, job.frame)) is None:
             verdict = Verdict.unjudged(Reason.DROPPED)
         else:
@@ -80,6 +83,7 @@ def describe(manifest: Manifest, info: RecipeInfo, config: Config, unsaved: Prob
         unsaved,
         is_for_parts="registration" in manifest.models,
         has_gaps=comes_in_pieces(manifest),
+        widest_gap=widest_gap(manifest),
         shade_spread=manifest.picture.shade_spread,
     )
 

@@ -14,6 +14,7 @@ from edge.runtime import ipc
 from edge.runtime.processes import Backoff, ProcessHandle, Supervisor
 
 _LOADING_S = 100.0
+_ROLL_CALL_S = 2.0
 
 
 class WorkerPool:
@@ -35,6 +36,8 @@ class WorkerPool:
         self._hung_s = max(1.0, 3 * supervisor.config.budget_ms / 1e3)
         self._busy: dict[ProcessHandle, Workpiece] = {}
         self._due: dict[ProcessHandle, float] = {}
+        self._asked: set[ProcessHandle] = set()
+        self._roll_call_at = 0.0
         self._backoff = Backoff(10.0)
         # The recipe is kept in memory, so that a replacement needs no disk to load it from.
         self._recipe_file = os.memfd_create("pickglass-recipe")
@@ -55,7 +58,8 @@ class WorkerPool:
         worker.send(ipc.Job(workpiece.captured.frame, workpiece.deadline))
 
     def tend(self, now: float) -> None:
-        for worker in [worker for worker, due in self._due.items() if now > due]:
+        overdue = {worker for worker, due in self._due.items() if now > due}
+        for worker in overdue | (self._call_roll(now) if now >= self._roll_call_at else set()):
             worker.kill()
             self._lose(worker, PickglassError("a worker has hung", "see the log if it happens again"))
         # One loads at a time, to leave the cores to those that inspect.
@@ -67,6 +71,16 @@ class WorkerPool:
         for worker in (*self.idle, *self._due):
             worker.kill()
         self._supervisor.tasks.do(lambda: os.close(self._recipe_file))
+
+    def _call_roll(self, now: float) -> set[ProcessHandle]:
+        """Returns those that have not answered the last one. A line may wait for hours for its next part."""
+        for worker in self._asked.intersection(self.idle):
+            worker.read()  # it may be the controller that was held up
+        silent = self._asked.intersection(self.idle)
+        self._asked, self._roll_call_at = set(self.idle) - silent, now + _ROLL_CALL_S
+        for worker in self._asked:
+            worker.send(ipc.Idle())
+        return silent
 
     def _start_worker(self, order: ipc.Prove | ipc.Join, now: float) -> None:
         worker = ProcessHandle(self._supervisor, "worker", self._heard, self._recipe_file)
@@ -92,6 +106,8 @@ class WorkerPool:
                 self.recent_s += (now - given_at - self.recent_s) / 8
                 self.idle.append(worker)
                 self._machine.judged(self._busy.pop(worker), verdict, now)
+            case ipc.Idle():
+                self._asked.discard(worker)
             case ipc.Loaded():
                 del self._due[worker]
                 self.idle.append(worker)

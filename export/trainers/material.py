@@ -13,7 +13,7 @@ from export.trainers.frames import spread
 
 MAX_FRAMES = 64
 MIN_CONTRAST = 30
-_LEAST_GAP = 0.06  # of the frame's length
+_LEAST_GAP = 0.06  # of the frame's length; a thinner band of belt is more likely a tear that was overlooked
 
 
 def fit_material(images: Sequence[Array], pieces: bool | None = None) -> Model | None:
@@ -26,18 +26,19 @@ def fit_material(images: Sequence[Array], pieces: bool | None = None) -> Model |
         material = MaterialFinder(Model.of(settings))
         views = [material.seen(grid) for grid in grids]
         if _shows_belt(settings, grids, views):
-            if pieces is None:
-                pieces = any(_shows_an_end(material, to_grid(image)) for image in images)
-            settings = replace(settings, pieces=pieces, belt_noise=_belt_noise(settings, material, grids, views))
+            widest = max(_gap_share(material, to_grid(image)) for image in images)
+            noise = _belt_noise(settings, material, grids, views)
+            in_pieces = widest >= _LEAST_GAP if pieces is None else pieces
+            settings = replace(settings, pieces=in_pieces, widest_gap=widest, belt_noise=noise)
             return Model.of(_with_edges(settings, views))
     return None
 
 
-def _shows_an_end(material: MaterialFinder, grid: Array) -> bool:
-    """A thin band of belt is more likely a tear that was overlooked."""
+def _gap_share(material: MaterialFinder, grid: Array) -> float:
+    """0 for an empty frame, which shows no end."""
     seen = material.seen(grid)
     inside = cv2.fillPoly(np.zeros_like(seen), outlines, (255,)) if (outlines := boards(seen)) else None
-    return inside is not None and float(np.mean(~inside.any(axis=1))) >= _LEAST_GAP
+    return 0.0 if inside is None else float(np.mean(~inside.any(axis=1)))
 
 
 def _belt_noise(

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from edge.inspection import material
-from edge.line import gaps, standstill, web
+from edge.line import gaps, shade, standstill, web
 from edge.runtime import worker
 from tests.system import products
 from tests.system.parts_plant import run_parts
@@ -50,6 +50,10 @@ def take_any_dark_frame_for_belt(monkeypatch):
     monkeypatch.setattr(material.MaterialFinder, "_is_belt", lambda *_: True)
 
 
+def take_every_shade_for_the_lamps(monkeypatch):
+    monkeypatch.setattr(shade.ShadeMonitor, "review", lambda *_: 0.0)
+
+
 def trust_a_silent_sensor(monkeypatch):
     monkeypatch.setattr(web.WebFlow, "_recheck", lambda *_: None)
     monkeypatch.setattr(standstill.Standstill, "_travel_mm", lambda *_: 0.0)
@@ -60,6 +64,7 @@ def trust_a_silent_sensor(monkeypatch):
     [
         ("cloth", "lamp", take_any_dark_frame_for_belt),
         ("cloth", "material", believe_every_gap),
+        ("film", "stain", take_every_shade_for_the_lamps),
         ("boards", "lens", believe_every_gap),
         ("film", "running", trust_a_silent_sensor),
     ],

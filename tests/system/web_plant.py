@@ -12,8 +12,8 @@ from tests.system.plant import Plant, PlantScore, photograph
 
 MM_PER_PIXEL, MM_PER_COUNT, GATE_MM, FPS = 2.0, 4.0, 1500, 5
 SLACK_PX = 5  # one count, and the blur of a defect's own edge
-HOLE_PX = 22
-WEB_FAILURES = ("lamp", "lens", "material", "recipe", "camera", "workers")
+HOLE_PX, STAIN = 22, 0.35
+WEB_FAILURES = ("lamp", "lens", "material", "stain", "recipe", "camera", "workers")
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,12 @@ def run_web(product, seed, seconds, sensor, kinds=WEB_FAILURES, defect_every_px=
     length = top_row(seconds) + height
     missing, torn = _missing_rows(plant, product, length, lambda moment: top_row(moment) + height)
     holes = _holes(plant.random, missing, width, defect_every_px)
+    stains = _stains(plant, length, height, lambda moment: top_row(moment) + height)
     seen = np.zeros(length, bool)
     for moment in np.arange(0.01, seconds - 0.1, 1 / FPS).tolist():
         top = top_row(moment)
         picture = product.rows(top).astype(np.float32)
+        picture = (picture.T * (1 - stains[top : top + height])).T
         for x, y in holes:
             if -HOLE_PX < y - top < height:
                 picture[max(y - top, 0) : y - top + HOLE_PX, x : x + HOLE_PX] *= 0.2
@@ -77,10 +79,16 @@ def run_web(product, seed, seconds, sensor, kinds=WEB_FAILURES, defect_every_px=
                 score.escaped.append(("unseen at the start", seed, lane))
         for x, y in holes:
             holed[y : y + HOLE_PX] |= (x + HOLE_PX // 2 > width // 2) == (lane == 2)
-        for name, bad in (("hole", holed), ("tear or break", torn), ("unseen", ~seen & ~missing)):
+        truth = {
+            "hole": holed,
+            "tear or break": torn,
+            "stain": (stains >= STAIN) & ~missing,
+            "unseen": ~seen & ~missing,
+        }
+        for name, bad in truth.items():
             through = _without_rim(bad) & passed
             score.escaped += [(name, seed, lane, int(y)) for y in np.flatnonzero(np.diff(through, prepend=False))[::2]]
-        good = judged & ~holed & ~missing
+        good = judged & ~holed & ~missing & (stains == 0)
         score.good += good.sum() * MM_PER_PIXEL / 2
         score.good_passed += (good & passed).sum() * MM_PER_PIXEL / 2
     return score
@@ -97,6 +105,16 @@ def _missing_rows(plant, product, length, entering):
             start = entering(failure.start)
             missing[start : start + 14 if failure.draw < 0.5 else max(entering(failure.end), start + 14)] = True
     return missing, missing & (not product.in_pieces)
+
+
+def _stains(plant, length, view, entering):
+    """How much darker each row is. A stain is several views long, and may take up to three more to set in."""
+    depths, rows = np.zeros(length), np.arange(length)
+    for failure in plant.failures:
+        if failure.kind == "stain":
+            start, ramp = entering(failure.start), 1 + 3 * view * max(2 * failure.draw - 1, 0)
+            depths = np.maximum(depths, np.clip(np.minimum(rows - start, start + 8 * view - rows) / ramp, 0, 1))
+    return STAIN * depths
 
 
 def _holes(random, missing, width, every_px):

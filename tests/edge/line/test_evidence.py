@@ -158,6 +158,23 @@ def test_a_part_that_goes_by_with_no_trigger_is_a_fault(is_triggered):
     assert unit.level("gate 1", 4.06), "the faulty part is thrown out either way"
 
 
+@pytest.mark.parametrize(
+    ("recipe", "source", "gaps", "hidden"),
+    [
+        (BOARDS, "free", [(0, 30), (10, 60), (40, 90)], []),
+        (BOARDS, "free", [(0, 90)] * 3, [1, 2]),
+        (replace(BOARDS, widest_gap=0.25), "software", [(0, 30), (0, 36), (0, 90)], [2]),
+        (RECIPE, "software", [(50, 54)], [0]),
+    ],
+)
+def test_on_a_line_of_parts_a_gap_must_move_or_be_as_taught(recipe, source, gaps, hidden):
+    unit = VirtualUnit({"camera": {"fps": 10}, "trigger": {"source": source}}, recipe=recipe)
+    for number in range(len(gaps)) if source == "software" else ():
+        unit.at(number / 10, unit.machine.trigger, number / 10)
+    play(unit, [with_gap(*gap) for gap in gaps], moved=True)
+    assert unit.reasons == [Reason.OBSCURED if number in hidden else None for number in range(len(gaps))]
+
+
 def test_counts_that_were_lost_before_the_start_are_no_fault():
     unit = VirtualUnit({"encoder": {"pin_a": 5, "pin_b": 6, "mm_per_count": 1}}, ready=False)
     unit.machine.counts_lost()

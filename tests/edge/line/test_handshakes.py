@@ -91,6 +91,27 @@ def test_a_held_request_acts_once_even_over_a_restart():
     assert not again.flow.pending and again.requests.snapshot().answers == (REFUSED, IDLE, WORKING)
 
 
+@pytest.mark.parametrize(("stops_in_order", "first_write", "parts"), [(True, 1, 1), (False, 1, 0), (False, 0, 1)])
+def test_after_a_crash_a_trigger_counts_only_once_it_has_been_0(stops_in_order, first_write, parts):
+    machine, again = with_parts().machine, with_parts().machine
+    for value in (1, 0):
+        machine.requests.write(TRIGGER, [value], 1.0)
+    if stops_in_order:
+        machine.finish()
+    again.restore(machine.saved_state())
+    for value in (first_write, 1):
+        again.requests.write(TRIGGER, [value], 1.0)
+    assert (len(again.flow.pending), again.requests.snapshot().answers[TRIGGER]) == (parts, DONE if parts else REFUSED)
+
+
+def test_a_recipe_that_the_plc_still_names_is_asked_for_again_after_a_restart():
+    machine, again = with_parts().machine, with_parts().machine
+    machine.requests.write(RECIPE, [2], 1.0)
+    machine.use(SECOND)
+    again.restore(machine.saved_state())
+    assert again.changeover.to_load == 2 and again.health.state != "ready"
+
+
 def test_a_line_stop_and_a_trial_outlast_a_restart():
     unit = with_parts((1, BAD), (1.1, BAD)).run(2)
     unit.machine.set_trial(True)

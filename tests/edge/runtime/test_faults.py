@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 
 from edge.gpio.encoder import EV_REL, EVENT
-from edge.line.messages import LoadRecipe, Reset, RollBack, SetInput
+from edge.line.messages import LoadRecipe, Reset, RollBack, SetInput, Trigger
 from edge.recipe.archive import Recipe, load_recipe
 from edge.recipe.store import RecipeStore
 from tests.edge.runtime.live import DELAY_S, PULSE_S, children_of, wait_for
@@ -75,6 +75,15 @@ def test_hung_inference_is_late_and_its_worker_is_replaced(start):
     late = [entry for entry in entries if entry.reason == "late"]
     assert len(late) >= 8 and all(unit.level("gate 2", entry.at + DELAY_S + PULSE_S / 2) for entry in late[:8])
     assert "workers" in faults_logged(unit) and len(unit.edges("ready")) >= 4
+
+
+def test_a_worker_that_hangs_between_parts_is_replaced_before_the_next(start):
+    unit = start(trigger={"source": "software"})
+    unit.signal("worker", signal.SIGSTOP)
+    unit.until(lambda status: status.counts.restarts)
+    unit.until_state("ready")
+    unit.send(Trigger()).check()
+    assert unit.until(lambda status: status.last).last.passed and len(unit.edges("ready")) == 3
 
 
 @contextmanager
