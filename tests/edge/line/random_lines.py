@@ -17,7 +17,8 @@ MM_PER_COUNT = 5.0
 
 
 def _settings(**sections):
-    return {"budget_ms": BUDGET_S * 1e3, "camera": {"kind": "simulated", "fps": 1 / PERIOD_S}, **sections}
+    camera, line_stop = {"kind": "simulated", "fps": 1 / PERIOD_S}, {"pin": 1, "rejects": 8, "within": 10}
+    return {"budget_ms": BUDGET_S * 1e3, "workers": 3, "camera": camera, "line_stop": line_stop, **sections}
 
 
 def _work(chance):
