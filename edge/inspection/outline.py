@@ -1,7 +1,9 @@
 """Measures a defect on the pixels themselves: its outline lies where its contrast has fallen to half."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -13,6 +15,7 @@ from edge.inspection.prepare import PreparedFrame
 _AROUND_CELLS = 40  # of sound material around a hill, to take its level and its grain from
 _MOST_PIXELS = 400_000  # a larger window is shrunk
 _BLURS = (0.7, 1.4, 2.8, 5.6)
+_STREAK, _ANGLES = (7, 1.4), range(0, 180, 15)  # deviations along and across, in pixels; and degrees
 # Half the contrast, in deviations of the grain. The least blur that makes a defect plain gives the truest outline.
 _PLAIN, _MEASURABLE = 3.0, 2.2
 _SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -74,8 +77,7 @@ class Ruler:
         levels -= self._ground(grey, valid)
         levels = levels if valid is None else cv2.copyTo(levels, valid)
         best = None
-        for blur in _BLURS:
-            smooth = cv2.GaussianBlur(levels, (0, 0), blur)
+        for smooth in _smoothed(levels, under):
             darkest, brightest, _, _ = cv2.minMaxLoc(smooth, under)
             if -darkest > brightest:
                 smooth = -smooth
@@ -101,6 +103,28 @@ class Ruler:
         level = levels[np.argmin(np.abs(np.log(levels / (self._expected + 1))) + 0.4 * np.abs(_SHARES - 0.5))]
         alike = ranked[np.abs(ranked - level) <= 0.1 * level]
         return float(alike[len(alike) // 2]) - 1
+
+
+def _smoothed(levels: Array, under: Array) -> Iterator[Array]:
+    """Ever more blurred. A thin line is lost in any round blur that calms a coarse weave, so the last runs along it."""
+    yield from (cv2.GaussianBlur(levels, (0, 0), blur) for blur in _BLURS)
+    x, y, width, height = cv2.boundingRect(under)
+    hill = np.s_[y : y + height, x : x + width]
+    size = (max(width // 2, 1), max(height // 2, 1))
+    small, mask = cv2.resize(levels[hill], size, interpolation=cv2.INTER_AREA), _stretched(under[hill], size)
+    angle = max(_ANGLES, key=lambda angle: cv2.norm(cv2.filter2D(small, -1, _streak(angle, 2)), cv2.NORM_INF, mask))
+    yield cv2.filter2D(levels, -1, _streak(angle, 1))
+
+
+@cache
+def _streak(degrees: int, step: int) -> Array:
+    """A long, thin Gaussian, for a picture that is shrunk by `step`."""
+    reach, turn = 2 * _STREAK[0] // step, math.radians(degrees)
+    y, x = step * np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    along, across = x * math.cos(turn) + y * math.sin(turn), y * math.cos(turn) - x * math.sin(turn)
+    kernel: Array = np.exp(-((along / _STREAK[0]) ** 2 + (across / _STREAK[1]) ** 2) / 2).astype(np.float32)
+    kernel /= kernel.sum()
+    return kernel
 
 
 def _pieces(contrast: _Contrast, under: Array) -> list[Array]:

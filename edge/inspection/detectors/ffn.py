@@ -19,6 +19,8 @@ BAND_PIXELS = 40_000  # the hidden layer of a whole frame would take 100 bytes a
 
 
 class FfnDetector(Detector):
+    echo_px = WINDOW_PX + MEDIAN_PX
+
     def __init__(self, model: Model) -> None:
         self._network = Graph(model.files["network.onnx"])
 

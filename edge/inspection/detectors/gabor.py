@@ -18,6 +18,7 @@ BATCH = 128  # patches whose distances to the whole memory fit in the processor'
 
 class GaborDetector(Detector):
     border_px = CELL_PX // 2
+    echo_px = PATCH_PX  # a patch that is partly masked is like none in its memory
 
     def __init__(self, model: Model) -> None:
         self._filters, self._encoder, self._memory = (
