@@ -109,7 +109,8 @@ class Inspector:
             kind = None
             if self._classifier and not region.lumped:
                 to_prepared = prepared.from_frame() @ np.vstack([to_frame, (0, 0, 1)])
-                (kind,) = self._classifier.name(prepared, [Spot(*_box(region.box, to_prepared, prepared.size), 0)])
+                spot = Spot(*_box(region.box, to_prepared, prepared.size), 0)
+                kind = self._classifier.name_whole(prepared, spot, self.manifest.accept)
             box = _box(region.box, to_frame, size)
             defects.append(Defect(*box, region.score, region.detector, kind, kind in self.manifest.accept))
         return sorted(defects, key=lambda defect: (defect.accepted, -defect.score))

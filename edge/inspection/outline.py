@@ -13,12 +13,16 @@ from edge.inspection.detectors.evidence import CELL_PX
 from edge.inspection.prepare import PreparedFrame
 
 _AROUND_CELLS = 40  # of sound material around a hill, to take its level and its grain from
+_BESIDE_PX = 40
+_EDGE = np.ones((21, 21), np.uint8)
 _MOST_PIXELS = 400_000  # a larger window is shrunk
 _BLURS = (0.7, 1.4, 2.8, 5.6)
 _STREAK, _ANGLES = (7, 1.4), range(0, 180, 15)  # deviations along and across, in pixels; and degrees
 # Half the contrast, in deviations of the grain. The least blur that makes a defect plain gives the truest outline.
 _PLAIN, _MEASURABLE = 3.0, 2.2
 _SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+_FAR_OFF = 0.15  # log; a level this far from the taught one is no likelier to be sound than any other
+_PLATEAU_SHARE = 0.15
 _MOST_PIECES = 8
 
 
@@ -74,7 +78,7 @@ class Ruler:
 
     def _contrast(self, grey: Array, valid: Array | None, under: Array) -> _Contrast | None:
         levels: Array = grey.astype(np.float32)
-        levels -= self._ground(grey, valid)
+        levels -= self._ground(grey, valid, under)
         levels = levels if valid is None else cv2.copyTo(levels, valid)
         best = None
         for smooth in _smoothed(levels, under):
@@ -93,14 +97,19 @@ class Ruler:
                 break
         return best if best and best.clarity >= _MEASURABLE else None
 
-    def _ground(self, grey: Array, valid: Array | None) -> float:
-        """The level of sound material. A stain may cover most of the window, so the taught level has a say too."""
+    def _ground(self, grey: Array, valid: Array | None, under: Array) -> float:
+        """The level of sound material beside the hill. A stain may cover most of that, so `expected` has a say."""
+        x, y, width, height = cv2.boundingRect(under)
+        near = np.s_[max(y - _BESIDE_PX, 0) : y + height + _BESIDE_PX, max(x - _BESIDE_PX, 0) : x + width + _BESIDE_PX]
+        grey, valid = grey[near], None if valid is None else valid[near]
         size = tuple(max(side // 16, 1) for side in size_of(grey))
         blocks = cv2.resize(grey.astype(np.float32), size, interpolation=cv2.INTER_AREA) + 1
         whole = None if valid is None else cv2.resize(valid, size, interpolation=cv2.INTER_AREA) == 255
         ranked = np.sort(blocks[whole] if whole is not None and whole.any() else blocks, axis=None)
         levels = ranked[(_SHARES * len(ranked)).astype(int)]
-        level = levels[np.argmin(np.abs(np.log(levels / (self._expected + 1))) + 0.4 * np.abs(_SHARES - 0.5))]
+        is_plateau = (np.abs(ranked[:, None] / levels - 1) < 0.05).mean(axis=0) > _PLATEAU_SHARE
+        misses = np.where(is_plateau, np.abs(np.log(levels / (self._expected + 1))), np.inf).clip(max=_FAR_OFF)
+        level = levels[np.argmin(misses + 0.15 * np.abs(_SHARES - 0.5))]
         alike = ranked[np.abs(ranked - level) <= 0.1 * level]
         return float(alike[len(alike) // 2]) - 1
 
@@ -134,7 +143,16 @@ def _pieces(contrast: _Contrast, under: Array) -> list[Array]:
     found, sizes = np.unique(deep, return_counts=True)
     if len(found) > _MOST_PIECES:  # a disturbed texture rather than one thing
         return []
-    return [(labels == label).view(np.uint8) * np.uint8(255) for label in found[np.argsort(-sizes, kind="stable")]]
+    pieces = [(labels == label).view(np.uint8) * np.uint8(255) for label in found[np.argsort(-sizes, kind="stable")]]
+    return [piece & under if _is_shading(piece, contrast, under) else piece for piece in pieces]
+
+
+def _is_shading(piece: Array, contrast: _Contrast, under: Array) -> bool:
+    """Whether a piece has leaked from its hill into uneven light, which has no edge."""
+    if cv2.countNonZero(piece) < 2 * cv2.countNonZero(piece & under):
+        return False
+    outside = contrast.levels[(cv2.dilate(piece, _EDGE) > piece) & (cv2.dilate(under, _EDGE) == 0)]
+    return len(outside) > 0 and bool(np.median(outside) > 0.35 * contrast.depth)
 
 
 def _stretched(mask: Array, size: tuple[int, int]) -> Array:

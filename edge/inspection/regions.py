@@ -21,7 +21,8 @@ _TOUCH = np.ones((3, 3), np.uint8)
 class Region:
     """`cells` is a uint8 mask of the map's shape. The box is left, top, right and bottom, in working pixels.
 
-    A `lumped` region stands for several, such as all those past MAX_REGIONS, so it can have no kind.
+    A `lumped` region stands for several, such as all those past MAX_REGIONS, so it can have no kind. A `measured`
+    one has its outline from the pixels.
     """
 
     box: tuple[float, float, float, float]
@@ -29,12 +30,14 @@ class Region:
     score: float
     detector: str
     lumped: bool = False
+    measured: bool = False
 
     def joined(self, other: "Region") -> "Region":
         both = np.array([self.box, other.box])
         box = (*both.min(axis=0)[:2].tolist(), *both.max(axis=0)[2:].tolist())
         stronger = max(self, other, key=lambda region: region.score)
-        return replace(stronger, box=box, cells=self.cells | other.cells, lumped=self.lumped or other.lumped)
+        lumped, measured = self.lumped or other.lumped, self.measured or other.measured
+        return replace(stronger, box=box, cells=self.cells | other.cells, lumped=lumped, measured=measured)
 
     def touches(self, other: "Region") -> bool:
         gaps = [max(self.box[axis] - other.box[axis + 2], other.box[axis] - self.box[axis + 2]) for axis in (0, 1)]
@@ -120,7 +123,7 @@ def _region(anomaly_map: AnomalyMap, cells: Array) -> Region:
 def _measured(anomaly_map: AnomalyMap, outline: Outline, hill: Region, only: bool) -> Region:
     own = _region(anomaly_map, outline.cells)
     source = hill if only or not 1 < own.score < hill.score else own
-    return replace(source, box=outline.box, cells=outline.cells)
+    return replace(source, box=outline.box, cells=outline.cells, measured=True)
 
 
 def _added(regions: Sequence[Region], new: Region) -> list[Region]:

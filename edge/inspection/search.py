@@ -82,7 +82,7 @@ def _blocks_view(region: Region, prepared: PreparedFrame) -> bool:
     """Such as a rag on the lens, or the start of a long stain. What is left cannot be trusted to be sound."""
     left, top, right, bottom = region.box
     spans = max((right - left) / prepared.size[0], (bottom - top) / prepared.size[1]) > 0.95
-    return spans and cv2.countNonZero(region.cells) > _BLOCKING_SHARE * region.cells.size
+    return region.measured and spans and cv2.countNonZero(region.cells) > _BLOCKING_SHARE * region.cells.size
 
 
 def _halfway_to(deadline: float) -> float:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.images import Array
-from edge.inspection.detectors.evidence import Spot, pixels_of
+from edge.inspection.detectors.evidence import Spot, grown, pixels_of
 from edge.inspection.prepare import PreparedFrame
 from edge.vision.segmentation import LOG_LEVELS, geometry, optimal_threshold, shrink
 
@@ -50,7 +50,7 @@ _BANK = _gabor_bank()
 def describe(prepared: PreparedFrame, spot: Spot) -> list[float]:
     """The values of FEATURES. Sizes and strengths are logarithms."""
     reach = min(8 + min(spot.width, spot.height) / 2, 40)
-    around = pixels_of(Spot(spot.x - reach, spot.y - reach, spot.width + 2 * reach, spot.height + 2 * reach, 0))
+    around = pixels_of(grown(spot, reach))
     step = math.ceil(math.sqrt(prepared.grey[around].size / _MAX_PIXELS))
     grey = cv2.GaussianBlur(shrink(prepared.grey[around], step), (3, 3), 0)
     left, top = (spot.x - around[1].start) / step, (spot.y - around[0].start) / step

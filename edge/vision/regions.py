@@ -45,6 +45,9 @@ FEATURES = (
 )
 STRENGTHS = 5
 MAX_REGIONS = 48
+PLAIN_OVER_NOISE = 6
+SHARP = 0.14  # the edge slope of a cut or a hole; that of shading and faint flaws is lower
+SHADOW_RIVAL = 1.35
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _NEAR = np.ones((21, 21), np.uint8)
 # Contrast is counted in eighths of the noise, and clipped so that a strong defect cannot lift the threshold
@@ -63,6 +66,19 @@ class Regions:
         """Each region takes the highest value that any network gives it."""
         raw = np.max([network(self.features)[0] for network in networks], axis=0).tolist() if len(self.boxes) else []
         return Spots([Spot(x, y, w, h, value) for (x, y, w, h), value in zip(self.boxes.tolist(), raw, strict=True)])
+
+
+def are_shadows(features: Array) -> Array:
+    """Which regions are false ones, that a strong defect casts beside itself."""
+    shadows: Array = features[:, FEATURES.index("rival")] > np.log(SHADOW_RIVAL)
+    return shadows
+
+
+def are_marks(features: Array) -> Array:
+    """Which regions are plain to see, whatever their kind."""
+    is_plain = features[:, FEATURES.index("peak over noise")] > np.log(PLAIN_OVER_NOISE)
+    marks: Array = is_plain & (features[:, FEATURES.index("edge slope")] > np.log(SHARP)) & ~are_shadows(features)
+    return marks
 
 
 def find_regions(prepared: PreparedFrame) -> Regions:

@@ -10,7 +10,7 @@ from edge.errors import PickglassError
 from edge.images import Array
 from edge.inspection.detectors import Detector, load_detector
 from edge.inspection.detectors.evidence import Spot, pixels_of
-from edge.vision.defect_features import describe
+from edge.vision.defect_features import FEATURES, describe
 from edge.vision.regions import find_regions
 from export.data.training_set import Example, TrainingSet
 from export.trainers import finest, method_named
@@ -18,6 +18,7 @@ from export.trainers.frames import spread, strongest_spot
 from export.trainers.region_network import frames_to_use, marked_share
 
 _PER_FRAME = 3
+_RARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,15 @@ def measure(training_set: TrainingSet) -> Measured:
     if missing := set(kinds) - {kind for _, kind, _ in rows}:
         raise PickglassError(f"nothing stands out in the frames of {min(missing)}/", "add masks that mark the defects")
     features, names, frames = zip(*rows, strict=True)
-    return Measured(np.array(features, np.float32), np.array(names), np.array(frames))
+    return _true_to_kind(Measured(np.array(features, np.float32), np.array(names), np.array(frames)))
+
+
+def _true_to_kind(measured: Measured) -> Measured:
+    """Where a kind is nearly always bright, its few dark boxes lie on shadows. They must not vouch for dark defects."""
+    bright = measured.features[:, FEATURES.index("polarity")] > 0.5
+    shares = {kind: bright[measured.kinds == kind].mean() for kind in set(measured.kinds)}
+    kept = np.abs(bright - np.array([shares[kind] for kind in measured.kinds])) < 1 - _RARE
+    return Measured(measured.features[kept], measured.kinds[kept], measured.frames[kept])
 
 
 def _boxes(example: Example, finder: Detector | None, training_set: TrainingSet) -> Iterator[Spot]:

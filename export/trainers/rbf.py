@@ -1,42 +1,41 @@
 """Trains `rbf` to tell the regions of defects from those that a threshold finds on clean surface."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import cycle
 
 import cv2
 import numpy as np
 
+from edge.images import Array
 from edge.inspection.detectors.rbf import GRAPH, PLAIN_GRAPH
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
-from edge.vision.regions import FEATURES, STRENGTHS, find_regions
-from export.data.synthetic_defects import paint
-from export.data.training_set import Example, TrainingSet, without_defect
+from edge.vision.regions import (
+    FEATURES,
+    PLAIN_OVER_NOISE,
+    SHADOW_RIVAL,
+    SHARP,
+    STRENGTHS,
+    are_marks,
+    are_shadows,
+    find_regions,
+)
+from export.data.training_set import TrainingSet
+from export.onnx.builder import GraphBuilder
 from export.trainers.frames import spread
 from export.trainers.method import Method
-from export.trainers.region_network import Bag, frames_to_use, gather_bags, marked_share, region_graph
+from export.trainers.region_network import RAW_OFFSET, Bag, frames_to_use, gather_bags, region_graph
 
 _CROPS_PER_SCENE = 4
-_SHADOW_RIVAL = 1.35
-_PLAIN_KINDS = ("spot", "stain", "scratch")
-_PLAIN_OVER_NOISE = 6
-_LEAST_MARKS = 30
-_PLAIN_DOUBT = 2.0  # log odds; the second network speaks only when it is sure, so that it hardly lifts the limit
+_SLOPE = FEATURES.index("edge slope")
+_ODDS_PER_MARGIN = 20.0
 
 
 def train(training_set: TrainingSet) -> Model:
     count = frames_to_use(training_set)
     bags = list(_shadows_apart(gather_bags(training_set, find_regions)))
     bags += [(find_regions(prepared).features, False) for prepared in _made_whole(spread(training_set.good, count))]
-    network = partial(region_graph, names=FEATURES, strengths=STRENGTHS, width=0.6, penalty=0.02)
-    files = {GRAPH: network(bags)}
-    # With few real defects, painted ones are in the bags already. Many would teach it to pass every other kind.
-    marks = [bag for bag in _plain_marks(spread(training_set.faulty, count)) if len(bag[0])]
-    if len(marks) >= _LEAST_MARKS:
-        files[PLAIN_GRAPH] = network([*(bag for bag in bags if not bag[1]), *marks], doubt=_PLAIN_DOUBT)
-    return Model({}, files)
+    network = region_graph(bags, FEATURES, STRENGTHS, width=0.6, penalty=0.02)
+    return Model({}, {GRAPH: network, PLAIN_GRAPH: _plain_graph([bag for bag, faulty in bags if not faulty])})
 
 
 METHOD = Method(train, cost_ms_per_megapixel=7.0, joins=("web",))
@@ -45,25 +44,29 @@ METHOD = Method(train, cost_ms_per_megapixel=7.0, joins=("web",))
 def _shadows_apart(bags: Sequence[Bag]) -> Iterator[Bag]:
     """The false region that a strong defect casts beside itself lies partly in the mask, but is clean surface."""
     for regions, faulty in bags:
-        shadow = regions[:, FEATURES.index("rival")] > np.log(_SHADOW_RIVAL)
+        shadow = are_shadows(regions)
         if faulty and not shadow.all():
             yield from ((regions[~shadow], True), (regions[shadow], False))
         else:
             yield regions, faulty
 
 
-def _plain_marks(examples: Sequence[Example]) -> Iterator[Bag]:
-    """A plain mark painted beside each real defect. They get a network of their own, or they would cost faint ones."""
-    random = np.random.default_rng(0)
-    for example, kind in zip(examples, cycle(_PLAIN_KINDS)):
-        if example.mask is None:
-            continue
-        prepared, canvas = example.prepared, without_defect(example.prepared, example.mask)
-        painted = paint(canvas, kind, random.uniform(0.25, 0.45), random)
-        regions = find_regions(replace(prepared, image=painted.prepared.image))
-        alone = (marked_share(regions.boxes, painted.mask) > 0.08) & (marked_share(regions.boxes, example.mask) < 0.02)
-        plain = regions.features[:, FEATURES.index("peak over noise")] > np.log(_PLAIN_OVER_NOISE)
-        yield regions.features[alone & plain][:1], True
+def _plain_graph(clean: Sequence[Array]) -> bytes:
+    """The network passes kinds that it was not taught. This graph rejects any mark sharper than clean surface has."""
+    sharpest = [bag[are_marks(bag), _SLOPE].max(initial=-np.inf) for bag in clean]
+    bounds = {
+        "edge slope": (float(np.quantile(np.maximum(sharpest, np.log(SHARP)), 0.98)), 1),
+        "peak over noise": (np.log(PLAIN_OVER_NOISE), 1),
+        "rival": (np.log(SHADOW_RIVAL), -1),
+    }
+    levels, signs = np.array(list(bounds.values())).T
+    graph = GraphBuilder("plain", "How far a region is past all the bounds that make it a plain mark.")
+    features = graph.input("features", ["regions", len(FEATURES)], ", ".join(FEATURES))
+    chosen = graph.op("Gather", features, [FEATURES.index(name) for name in bounds], axis=1)
+    margin = graph.op("ReduceMin", graph.op("Mul", graph.op("Sub", chosen, levels), signs), axes=[1], keepdims=0)
+    raw = graph.op("Add", graph.op("Mul", margin, _ODDS_PER_MARGIN), RAW_OFFSET)
+    graph.output(raw, "raw", ["regions"], f"On the scale of the network's log odds, plus {RAW_OFFSET:g}")
+    return graph.to_bytes()
 
 
 def _made_whole(prepared_frames: Sequence[PreparedFrame]) -> Iterator[PreparedFrame]:

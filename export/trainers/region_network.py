@@ -53,11 +53,9 @@ def gather_bags(training_set: TrainingSet, find: Callable[[PreparedFrame], Regio
     return bags
 
 
-def region_graph(
-    bags: Sequence[Bag], names: Sequence[str], strengths: int, width: float, penalty: float, doubt: float = 0.0
-) -> bytes:
+def region_graph(bags: Sequence[Bag], names: Sequence[str], strengths: int, width: float, penalty: float) -> bytes:
     """The first `strengths` features also bypass the Gaussian layer, with weights above zero. So a region stronger
-    than any that was taught, to which no unit answers, still scores high. `doubt` comes off every output.
+    than any that was taught, to which no unit answers, still scores high.
     """
     bags = [(bag[:8], faulty) for bag, faulty in bags if len(bag)]
     if not bags:
@@ -75,6 +73,6 @@ def region_graph(
     regions_in = graph.input("features", ["regions", len(names)], ", ".join(names))
     hidden = graph.op("MatMul", layer.answers(graph, regions_in), whitening @ weights[strengths:])
     odds = graph.op("Add", hidden, graph.op("MatMul", regions_in, direct))
-    raw = graph.op("Add", odds, RAW_OFFSET - doubt + bias - direct @ mean)
-    graph.output(raw, "raw", ["regions"], f"The log odds of a defect, plus {RAW_OFFSET - doubt:g}")
+    raw = graph.op("Add", odds, RAW_OFFSET + bias - direct @ mean)
+    graph.output(raw, "raw", ["regions"], f"The log odds of a defect, plus {RAW_OFFSET:g}")
     return graph.to_bytes()

@@ -74,6 +74,10 @@ class Spots:
         return cells
 
 
+def grown(spot: Spot, reach: float) -> Spot:
+    return Spot(spot.x - reach, spot.y - reach, spot.width + 2 * reach, spot.height + 2 * reach, spot.raw)
+
+
 def pixels_of(spot: Spot, step: int = 1) -> tuple[slice, slice]:
     """The rows and columns that a spot covers, on a grid of `step` pixels."""
     return (
