@@ -25,15 +25,22 @@ class Layer:
 
     @cached_property
     def peak(self) -> float:
-        """NaN if the detector gave no number."""
-        raw = self.evidence.peak
-        return float(self._score(np.float32(raw))) if np.isfinite(raw) else np.nan
+        """NaN if the detector gave no number. Under the limit, it may come from beside a seam."""
+        return float(self.scores.max()) if self.tile.own and self._highest > 1 else self._highest
 
     @cached_property
     def scores(self) -> Array:
         scores = self._score(self.evidence.cells(cells_in(self.tile.size)))
-        scores[np.unravel_index(scores.argmax(), scores.shape)] = self.peak  # whatever rounding did
-        return np.minimum(scores, np.float32(self.peak))
+        scores[np.unravel_index(scores.argmax(), scores.shape)] = self._highest  # whatever rounding did
+        own = tuple(slice(side.start // CELL_PX, -(-side.stop // CELL_PX)) for side in self.tile.own or ())
+        kept = np.zeros_like(scores)
+        kept[own] = np.minimum(scores[own], np.float32(self._highest))
+        return kept
+
+    @cached_property
+    def _highest(self) -> float:
+        raw = self.evidence.peak
+        return float(self._score(np.float32(raw))) if np.isfinite(raw) else np.nan
 
     def _score(self, raw: Array | np.float32) -> Array:
         return np.asarray(np.minimum(self.limit.score(raw) * self.sensitivity, UNJUDGED_SCORE / 2), np.float32)

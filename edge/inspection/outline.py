@@ -1,7 +1,6 @@
 """Measures a defect on the pixels themselves: its outline lies where its contrast has fallen to half."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,17 +11,18 @@ from edge.images import Array, size_of
 from edge.inspection.detectors.evidence import CELL_PX
 from edge.inspection.prepare import PreparedFrame
 
-_AROUND_CELLS = 40  # of sound material around a hill, to take its level and its grain from
+_AROUND_CELLS = 20  # of sound material around a hill, to take its level and its grain from
 _BESIDE_PX = 40
 _EDGE = np.ones((21, 21), np.uint8)
 _MOST_PIXELS = 400_000  # a larger window is shrunk
 _BLURS = (0.7, 1.4, 2.8, 5.6)
 _STREAK, _ANGLES = (7, 1.4), range(0, 180, 15)  # deviations along and across, in pixels; and degrees
 # Half the contrast, in deviations of the grain. The least blur that makes a defect plain gives the truest outline.
-_PLAIN, _MEASURABLE = 3.0, 2.2
+_PLAIN, _MEASURABLE, _HOPELESS = 3.0, 2.2, 1.4
 _SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _FAR_OFF = 0.15  # log; a level this far from the taught one is no likelier to be sound than any other
 _PLATEAU_SHARE = 0.15
+_WIDEST_EDGE_CELLS, _FADED = 8, 0.04
 _MOST_PIECES = 8
 
 
@@ -69,33 +69,23 @@ class Ruler:
             x, y, width, height = cv2.boundingRect(piece)
             box = np.array([x, y, x + width, y + height]) * scale + CELL_PX * np.array([left, top] * 2)
             touched = np.zeros_like(hill)
-            touched[cells] = cv2.resize(piece, size_of(hill[cells]), interpolation=cv2.INTER_AREA) > 0
-            # A thick defect, such as a stain, may have a wide soft edge.
-            thickness = step * cv2.countNonZero(piece) / math.hypot(width, height)
-            reach = 1 + min(round(thickness / 6 / CELL_PX), 6)
-            outlines.append(Outline(tuple(box.tolist()), cv2.dilate(touched, np.ones((2 * reach + 1,) * 2, np.uint8))))
+            touched[cells] = _with_soft_edge(piece, contrast, size_of(hill[cells]))
+            outlines.append(Outline(tuple(box.tolist()), touched))
         return outlines
 
     def _contrast(self, grey: Array, valid: Array | None, under: Array) -> _Contrast | None:
         levels: Array = grey.astype(np.float32)
         levels -= self._ground(grey, valid, under)
         levels = levels if valid is None else cv2.copyTo(levels, valid)
-        best = None
-        for smooth in _smoothed(levels, under):
-            darkest, brightest, _, _ = cv2.minMaxLoc(smooth, under)
-            if -darkest > brightest:
-                smooth = -smooth
-            # The grain is read on the far side of the ground, which the defect does not reach.
-            sample = smooth[::3, ::3] if valid is None else smooth[::3, ::3][valid[::3, ::3] > 0]
-            beyond = sample[sample <= 0]
-            grain = math.sqrt(float(beyond @ beyond) / max(len(beyond), 1)) + 0.3
-            highest = max(-darkest, brightest)
-            depth = cv2.mean(smooth, (smooth >= 0.7 * highest).view(np.uint8) & under)[0]
-            if best is None or depth / 2 / grain > best.clarity:
-                best = _Contrast(smooth, depth, depth / 2 / grain)
-            if best.clarity >= _PLAIN:
+        tried = []
+        for blur in _BLURS:
+            tried.append(_measure(cv2.GaussianBlur(levels, (0, 0), blur), valid, under))
+            if tried[-1].clarity >= _PLAIN:
                 break
-        return best if best and best.clarity >= _MEASURABLE else None
+        best = max(tried, key=lambda contrast: contrast.clarity)
+        if _HOPELESS < best.clarity < _MEASURABLE:
+            best = _measure(_along_line(levels, under), valid, under)
+        return best if best.clarity >= _MEASURABLE else None
 
     def _ground(self, grey: Array, valid: Array | None, under: Array) -> float:
         """The level of sound material beside the hill. A stain may cover most of that, so `expected` has a say."""
@@ -114,15 +104,26 @@ class Ruler:
         return float(alike[len(alike) // 2]) - 1
 
 
-def _smoothed(levels: Array, under: Array) -> Iterator[Array]:
-    """Ever more blurred. A thin line is lost in any round blur that calms a coarse weave, so the last runs along it."""
-    yield from (cv2.GaussianBlur(levels, (0, 0), blur) for blur in _BLURS)
+def _measure(smooth: Array, valid: Array | None, under: Array) -> _Contrast:
+    darkest, brightest, _, _ = cv2.minMaxLoc(smooth, under)
+    if -darkest > brightest:
+        smooth = -smooth
+    # The grain is read on the far side of the ground, which the defect does not reach.
+    sample = smooth[::3, ::3] if valid is None else smooth[::3, ::3][valid[::3, ::3] > 0]
+    beyond = sample[sample <= 0]
+    grain = math.sqrt(float(beyond @ beyond) / max(len(beyond), 1)) + 0.3
+    depth = cv2.mean(smooth, (smooth >= 0.7 * max(-darkest, brightest)).view(np.uint8) & under)[0]
+    return _Contrast(smooth, depth, depth / 2 / grain)
+
+
+def _along_line(levels: Array, under: Array) -> Array:
+    """Blurred in the direction that keeps most contrast. A round blur that calms a coarse weave wipes out a line."""
     x, y, width, height = cv2.boundingRect(under)
     hill = np.s_[y : y + height, x : x + width]
     size = (max(width // 2, 1), max(height // 2, 1))
     small, mask = cv2.resize(levels[hill], size, interpolation=cv2.INTER_AREA), _stretched(under[hill], size)
     angle = max(_ANGLES, key=lambda angle: cv2.norm(cv2.filter2D(small, -1, _streak(angle, 2)), cv2.NORM_INF, mask))
-    yield cv2.filter2D(levels, -1, _streak(angle, 1))
+    return cv2.filter2D(levels, -1, _streak(angle, 1))
 
 
 @cache
@@ -145,6 +146,19 @@ def _pieces(contrast: _Contrast, under: Array) -> list[Array]:
         return []
     pieces = [(labels == label).view(np.uint8) * np.uint8(255) for label in found[np.argsort(-sizes, kind="stable")]]
     return [piece & under if _is_shading(piece, contrast, under) else piece for piece in pieces]
+
+
+def _with_soft_edge(piece: Array, contrast: _Contrast, size: tuple[int, int]) -> Array:
+    """The cells that a piece touches, and those around it until its contrast has died away. `size` is in cells."""
+    apart = (cv2.resize(piece, size, interpolation=cv2.INTER_AREA) == 0).view(np.uint8)
+    distance = cv2.distanceTransform(apart, cv2.DIST_C, 3)
+    levels = cv2.resize(contrast.levels, size, interpolation=cv2.INTER_AREA)
+    for reach in range(1, _WIDEST_EDGE_CELLS + 1):
+        ring = levels[distance == reach]
+        if not len(ring) or np.median(ring) < _FADED * contrast.depth:
+            break
+    near: Array = distance <= reach
+    return near
 
 
 def _is_shading(piece: Array, contrast: _Contrast, under: Array) -> bool:

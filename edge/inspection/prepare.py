@@ -20,8 +20,8 @@ class PreparedFrame:
 
     `valid` is uint8, 255 where there is something to judge and 0 on belt and ignored areas; None means everywhere.
     `to_frame` is the 2x3 matrix that takes its coordinates to the frame's, both measured from the top-left corner of
-    the first pixel. A tile has its number in `tile`, and the whole frame's `shade` in `frame_shade`.
-    A part keeps the region as the camera saw it in `unmoved`.
+    the first pixel. A tile has its number in `tile`, the whole frame's `shade` in `frame_shade`,
+    and in `own` the rows and columns that it answers for. A part keeps the region as the camera saw it in `unmoved`.
     """
 
     image: Array
@@ -31,6 +31,7 @@ class PreparedFrame:
     frame_shade: float | None = None
     unmoved: "PreparedFrame | None" = None
     gaps: tuple[Box, ...] = ()
+    own: tuple[slice, slice] | None = None
 
     @cached_property
     def shade(self) -> float:

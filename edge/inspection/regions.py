@@ -48,7 +48,8 @@ def read_hills(anomaly_map: AnomalyMap, lowest: float, ruler: Ruler | None, know
     """`known`, and a region for each hill of the map above `lowest`, strongest first.
 
     Filters smear a defect far past its edge. So `ruler` measures it on the pixels, and where that cannot be done its
-    box holds only the upper half of its hill.
+    box holds only the upper half of its hill. While `lowest` is over the limit there will be another look, and a lesser
+    hill that cannot be measured waits for it: it may be an echo.
     """
     regions = list(known)
     for count, hill in enumerate(_hills(anomaly_map.scores, lowest)):
@@ -58,7 +59,7 @@ def read_hills(anomaly_map: AnomalyMap, lowest: float, ruler: Ruler | None, know
         outlines = ruler.outlines(hill) if ruler else []
         for outline in outlines:
             regions = _added(regions, _measured(anomaly_map, outline, top, only=len(outlines) == 1))
-        if not outlines:
+        if not outlines and (count == 0 or lowest <= 1):
             regions = _added(regions, top)
     return regions
 

@@ -23,7 +23,6 @@ from edge.inspection.verdict import CannotJudge, Reason
 _MOST_LOOKS = 4
 _ECHO = 0.25  # of the peak; what is weaker may be a mere echo, and waits for the next look
 _BLOCKING_SHARE = 1 / 3
-_CLEAR = 0.9  # below this, no place can have been kept under the limit by a faint defect elsewhere
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def search_web(
             return Search([whole], prepared, layers)
         masked = covered(regions, current.scores.shape)
         current.scores[masked > 0] = 0
-        if look == _MOST_LOOKS or (peak < 1 / _ECHO and current.scores.max() < _CLEAR):
+        if look == _MOST_LOOKS:
             break
         prepared = _without(prepared, masked)
         try:
@@ -97,4 +96,4 @@ def _without(prepared: PreparedFrame, masked: Array) -> PreparedFrame:
 
 
 def _map_of(region: PreparedFrame, layers: Sequence[Layer]) -> AnomalyMap:
-    return AnomalyMap(region, [layer for layer in layers if layer.peak > _CLEAR])
+    return AnomalyMap(region, [layer for layer in layers if layer.peak > 1])

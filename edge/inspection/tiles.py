@@ -61,5 +61,12 @@ def cut(prepared: PreparedFrame, tile_size: Size) -> list[PreparedFrame]:
         valid = None if prepared.valid is None or prepared.valid[pixels].all() else prepared.valid[pixels]
         to_frame = np.column_stack([prepared.to_frame[:, :2], prepared.to_frame @ (*corner, 1)])
         tile = PreparedFrame(prepared.image[pixels], valid, to_frame)
-        tiles.append(replace(tile, tile=number, frame_shade=prepared.shade))
+        across, down = map(_own, corner, tile_size, prepared.size)
+        tiles.append(replace(tile, tile=number, frame_shade=prepared.shade, own=(down, across)))
     return tiles
+
+
+def _own(start: int, side: int, length: int) -> slice:
+    """A defect that a tile's edge cuts through looks different. So next to a seam, the neighbour's view counts."""
+    margin = (OVERLAP_PX - _ALIGNMENT) // 2
+    return slice(margin if start else 0, side - margin if start + side < length else side)

@@ -28,9 +28,7 @@ def main():
             own = [(box, verdict.defects) for kind, box, verdict in results if kind in kinds]
             found = np.mean([bool(defects) for _, defects in own])
             right = np.mean([len(defects) == 1 and is_measured(defects[0], box) for box, defects in own])
-            print(
-                f"{family:6} {', '.join(kinds):18} {len(own):4} planted, {found:.1%} found, {right:.1%} right"
-            )
+            print(f"{family:6} {', '.join(kinds):18} {len(own):4} planted, {found:.1%} found, {right:.1%} right")
 
 
 if __name__ == "__main__":

@@ -38,8 +38,8 @@ class Scripted(Detector):
 
 
 class AllSlubs:
-    def name(self, prepared, spots):
-        return ["slub"] * len(spots)
+    def name_whole(self, prepared, spot, accept):
+        return "slub"
 
 
 def scripted(recipe, *detectors, accept=()):

@@ -67,11 +67,11 @@ def test_the_smallest_defect_that_teaching_states_is_found(folder):
 
 
 def test_a_size_that_the_budget_cannot_meet_names_a_budget_that_does(folder):
-    with pytest.raises(PickglassError, match=r"not 2 mm \(4 px\)") as refusal:
-        teach(folder, Options(budget_ms=12, mm_per_pixel=0.5, smallest_defect=2))
+    with pytest.raises(PickglassError, match=r"not 3 mm \(6 px\)") as refusal:
+        teach(folder, Options(budget_ms=12, mm_per_pixel=0.5, smallest_defect=3))
     budget = int(re.search(r"--budget-ms (\d+)", refusal.value.cure)[1])
-    recipe = teach(folder, Options(budget_ms=budget, mm_per_pixel=0.5, smallest_defect=2))
-    assert not Inspector(recipe).inspect(cv2.circle(film(99, SIZE), (500, 300), 2, 70, -1)).passed
+    recipe = teach(folder, Options(budget_ms=budget, mm_per_pixel=0.5, smallest_defect=3))
+    assert not Inspector(recipe).inspect(cv2.circle(film(99, SIZE), (500, 300), 3, 70, -1)).passed
 
 
 def test_a_size_that_the_camera_cannot_show_says_so(folder):
