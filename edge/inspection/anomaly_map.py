@@ -32,7 +32,8 @@ class Layer:
     def scores(self) -> Array:
         scores = self._score(self.evidence.cells(cells_in(self.tile.size)))
         scores[np.unravel_index(scores.argmax(), scores.shape)] = self._highest  # whatever rounding did
-        own = tuple(slice(side.start // CELL_PX, -(-side.stop // CELL_PX)) for side in self.tile.own or ())
+        pixels = self.tile.own if self._highest > 1 else None
+        own = tuple(slice(side.start // CELL_PX, -(-side.stop // CELL_PX)) for side in pixels or ())
         kept = np.zeros_like(scores)
         kept[own] = np.minimum(scores[own], np.float32(self._highest))
         return kept

@@ -18,7 +18,7 @@ _MOST_PIXELS = 400_000  # a larger window is shrunk
 _BLURS = (0.7, 1.4, 2.8, 5.6)
 _STREAK, _ANGLES = (7, 1.4), range(0, 180, 15)  # deviations along and across, in pixels; and degrees
 # Half the contrast, in deviations of the grain. The least blur that makes a defect plain gives the truest outline.
-_PLAIN, _MEASURABLE, _HOPELESS = 3.0, 2.2, 1.4
+_PLAIN, _MEASURABLE, _HOPELESS = 4.0, 2.2, 1.4
 _SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _FAR_OFF = 0.15  # log; a level this far from the taught one is no likelier to be sound than any other
 _PLATEAU_SHARE = 0.15

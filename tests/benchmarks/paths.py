@@ -37,7 +37,7 @@ PICKGLASS = Path(sys.executable).with_name("pickglass")
 
 
 @dataclass(frozen=True)
-class Cost:
+class CommandCost:
     seconds: float
     cpu_seconds: float
     megabytes: float
@@ -64,7 +64,7 @@ def measure(*command):
     done = subprocess.run([sys.executable, "-c", _METER, *map(str, command)], capture_output=True, text=True)
     if done.returncode or done.stderr:
         sys.exit(f"{' '.join(map(str, command))} failed: {done.stderr}")
-    return Cost(*map(float, done.stdout.split()))
+    return CommandCost(*map(float, done.stdout.split()))
 
 
 def show(name, cost, note=""):

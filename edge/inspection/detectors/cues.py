@@ -81,8 +81,11 @@ class Readings:
         area = (0, 0, self.size[0] // CELL * CELL, self.size[1] // CELL * CELL)
         worst, support = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.float32)
         rows = zip(self.maps, self.typical, self.gain, self.floor, self.surprises, strict=True)
+        local = max(each for each, heat in zip(self.surprises, self.maps, strict=True) if heat.size > 1)
         for heat, typical, gain, floor, highest in rows:
             surprise = HeatMap(gain * cv2.log(np.maximum(heat, floor) / typical), area).cells(shape)
+            if heat.size == 1 and highest < 2 * local:  # one plain defect shifts the whole tile's look, too
+                surprise = np.minimum(surprise, local / 2)
             np.maximum(worst, surprise, out=worst)
             support += np.maximum(surprise, min(highest, _DISTANT_SUPPORT))
         cells: Array = cv2.exp(_WORST_SHARE * worst + (1 - _WORST_SHARE) / len(self.maps) * support)

@@ -6,7 +6,6 @@ import onnx
 import pytest
 
 from edge.inspection.detectors.cues import GRAPH, CuesDetector, planes
-from edge.inspection.detectors.evidence import pixels_of
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from export.data.training_set import Example, TrainingSet
@@ -69,8 +68,7 @@ def test_a_flaw_is_boxed_and_sound_cloth_is_not(model, worst_good, kind):
         spots = spots_over(CuesDetector(model), PreparedFrame.whole(frame), 1.3 * worst_good)
         near = cv2.dilate(mask, np.ones((25, 25), np.uint8))
         assert spots
-        assert near[int(spots[0].y + spots[0].height / 2), int(spots[0].x + spots[0].width / 2)]
-        assert all(near[pixels_of(spot)].any() for spot in spots)
+        assert all(near[int(spot.y + spot.height / 2), int(spot.x + spot.width / 2)] for spot in spots)
 
 
 def test_a_faint_defect_far_from_a_plain_one_gets_its_own_box(model, prepared_frames, worst_good):
