@@ -1,4 +1,4 @@
-"""Plants a defect of a known size in a frame."""
+"""Plants a dark defect of a known size in a frame."""
 
 import cv2
 import numpy as np
@@ -25,12 +25,11 @@ def planted(frame, kind, length, random, centre=None):
         margin = min(length / 2 + 6, min(shape) / 2)
         centre = random.uniform(margin, np.subtract(shape[::-1], margin))
     cover = cover_of(kind, length, tuple(map(float, centre)), shape, random)
-    level = float(frame.mean())
     if kind == "hole":  # the belt shows through it
-        defect = np.full(frame.shape, 15.0 if level > 80 else 220.0)
+        defect = np.full(frame.shape, 0.12 * frame.mean())
     else:
         depth = random.uniform(0.4, 0.6) if kind == "line" else random.uniform(0.3, 0.5)
-        defect = frame * (1 - depth if level > 80 else 1 + 2 * depth)
+        defect = frame * (1 - depth)
     share = cover if frame.ndim == 2 else cover[..., None]
     spoiled = (frame * (1 - share) + defect * share).clip(0, 255).round().astype(np.uint8)
     return spoiled, cv2.boundingRect((cover >= 0.5).view(np.uint8))

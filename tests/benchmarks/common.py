@@ -28,6 +28,18 @@ def data_folder():
     return folder
 
 
+def peer_model(path):
+    """Runs the peer's ONNX model once, on one thread. It takes one input of shape (1, 3, 256, 256)."""
+    import numpy as np
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    peer = onnxruntime.InferenceSession(path, options)
+    feed = {peer.get_inputs()[0].name: np.random.default_rng(0).random((1, 3, 256, 256), np.float32)}
+    return lambda: peer.run(None, feed)
+
+
 def race(contenders, rounds=7, seconds=0.1):
     """Median ms per call of each named function. They take turns, so that a slow spell hits all alike."""
     times = {name: [] for name in contenders}

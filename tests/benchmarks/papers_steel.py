@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -17,6 +18,7 @@ from export.trainers import classifier
 from export.trainers.fmmis import true_boxes
 from tests.benchmarks.common import Row, data_folder
 from tests.benchmarks.surface_sets import is_located, read_split, speed_row
+from tests.planting import planted
 
 PAPER_KINDS = ("inclusion", "scratches")
 CLEARANCE = np.ones((17, 17), np.uint8)
@@ -37,13 +39,21 @@ def feature_errors(train, test):
         yield np.mean(answers != [kind for _, kind, _ in test])
 
 
-def verdict_error(folder, test, accepted):
+def verdict_rows(folder, test, accepted):
     with tempfile.TemporaryDirectory() as name:
         for part in (f"{top}/{kind}" for top in ("train", "ground_truth") for kind in PAPER_KINDS):
             shutil.copytree(folder / part, Path(name) / part)
         inspector = Inspector(teach(Path(name), Options(["rbf"], accept=(accepted,))))
-    wrong = [kind for frame, kind, _ in test if inspector.inspect(frame).passed != (kind == accepted)]
-    return f"{len(wrong) / len(test):.1%} ({sum(kind != accepted for kind in wrong)} bad frames passed)"
+    passed = [inspector.inspect(frame).passed for frame, _, _ in test]
+    wrong = [kind for (_, kind, _), passes in zip(test, passed, strict=True) if passes != (kind == accepted)]
+    error = f"{len(wrong) / len(test):.1%} ({sum(kind != accepted for kind in wrong)} bad frames passed)"
+    note = "whole frames: a missed defect counts, and so does an unmarked flaw that rejects an acceptable frame"
+    yield Row("rbf", f"verdict error, {accepted} accepted", "1.85%", error, note)
+    random, frames = np.random.default_rng(0), [each[0] for each in compress(test, passed)]
+    for kind, lengths in ("hole", (8, 20)), ("line", (40, 100)):
+        spoiled = (planted(frame, kind, random.uniform(*lengths), random)[0] for frame in frames)
+        rejected = np.mean([not inspector.inspect(frame).passed for frame in spoiled])
+        yield Row("rbf", f"{accepted} accepted, a {kind} added: rejected", "no figure", f"{rejected:.1%}")
 
 
 def clean_crops(test, side):
@@ -76,10 +86,7 @@ def rows(data):
         yield Row("rbf", f"{label} kinds, box given: error with area and complexity", published, f"{papers:.1%}")
         yield Row("rbf", f"{label} kinds, box given: error with our features", published, f"{ours:.1%}")
     for accepted in PAPER_KINDS:
-        note = "whole frames: a missed defect counts, and so does an unmarked flaw that rejects an acceptable frame"
-        yield Row(
-            "rbf", f"verdict error, {accepted} accepted", "1.85%", verdict_error(folder, pair_test, accepted), note
-        )
+        yield from verdict_rows(folder, pair_test, accepted)
 
     for side in (48, 64, 100):
         passed = [inspector.inspect(crop).passed for crop in clean_crops(test, side)]

@@ -12,14 +12,13 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from edge.images import write_image
 from edge.inspection.inspector import Inspector
 from edge.inspection.prepare import PreparedFrame
 from export.data.synthetic_defects import paint_examples
 from export.teaching.teach import Options, teach
-from tests.benchmarks.common import race
+from tests.benchmarks.common import peer_model, race
 from tests.parts import draw, photograph, random_placing
 from tests.weaving import good_frames
 
@@ -32,11 +31,7 @@ def parts(count, size):
 
 
 def main(peer_path):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    peer = onnxruntime.InferenceSession(peer_path, options)
-    feed = {peer.get_inputs()[0].name: np.random.default_rng(0).random((1, 3, 256, 256), np.float32)}
-    contenders, notes = {"peer 256x256": lambda: peer.run(None, feed)}, {}
+    contenders, notes = {"peer 256x256": peer_model(peer_path)}, {}
     for size in (256, 256), (640, 480):
         for subject, make in ("cloth", good_frames), ("part", parts):
             frames = [(frame[..., None] * TINT).astype(np.uint8) for frame in make(50, size)]

@@ -27,3 +27,9 @@ def test_a_stored_recipe_judges_as_it_did(name):
         assert (verdict.defects[0].kind if verdict.defects else None) == expected["kind"]
         peaks = {limit.detector: detector.detect(prepared).peak for limit, detector in inspector.scanner.detectors}
         assert peaks == pytest.approx(expected["peaks"], rel=0.05)
+
+
+def test_a_stored_recipe_keeps_the_name_that_history_knows_it_by(tmp_path):
+    for name, digest in {"board": "2e37ec3dff92", "cloth": "55d83d37c6e2", "part": "f922e2775ee2"}.items():
+        load_recipe(FOLDER / f"{name}.recipe").save(tmp_path / "copy.recipe")
+        assert load_recipe(tmp_path / "copy.recipe").digest == digest

@@ -15,6 +15,7 @@ from edge.vision.defect_features import FEATURES
 from export.data.training_set import Example, TrainingSet
 from export.teaching.teach import Options, teach
 from export.trainers import classifier
+from tests.planting import planted
 from tests.surfaces import flawed_strip, strip, write_strips
 
 KINDS = ("inclusion", "patch", "scratch")
@@ -60,9 +61,24 @@ def test_a_defect_that_fits_two_kinds_is_not_accepted():
     assert names(model, "inclusion") == ["crack"] * 10
 
 
-def test_an_accepted_defect_passes_but_hides_no_other(tmp_path):
-    folder = write_strips(tmp_path, ("inclusion", "scratch"), 12)
-    inspector = Inspector(teach(folder, Options(["rbf"], accept=("scratch",))))
+@pytest.fixture(scope="module")
+def inspector(tmp_path_factory):
+    folder = write_strips(tmp_path_factory.mktemp("steel"), ("inclusion", "scratch"), 12)
+    return Inspector(teach(folder, Options(["rbf"], accept=("scratch",))))
+
+
+@pytest.mark.parametrize("kind", ["hole", "line"])
+@pytest.mark.parametrize("apart", [0, 12, 50])
+def test_an_accepted_defect_excuses_no_mark_on_it_or_beside_it(inspector, kind, apart):
+    for seed in range(100, 106):
+        frame, mask = flawed_strip(seed, "scratch")
+        x, y, _, height = cv2.boundingRect(mask)
+        centre = (x + (apart if x < 80 else -apart), y + height / 2)
+        spoiled, _ = planted(frame, kind, 12 if kind == "hole" else 50, np.random.default_rng(seed), centre)
+        assert not inspector.inspect(spoiled).passed
+
+
+def test_an_accepted_defect_passes_but_hides_no_other(inspector):
     for seed in range(100, 106):
         frame, mask = flawed_strip(seed, "scratch")
         verdict = inspector.inspect(frame)

@@ -84,7 +84,7 @@ def wood(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wood")
     for seed in range(12):
         write_image(folder / f"{seed}.bmp", camera(board(seed, belt)))
-    inspector = Inspector(teach(folder, Options([name])))
+    inspector = Inspector(teach(folder, Options([name], material="pieces")))
     return belt, lambda frame: inspector.inspect(camera(frame))
 
 
