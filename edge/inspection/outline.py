@@ -163,7 +163,7 @@ def _with_soft_edge(piece: Array, contrast: _Contrast, size: tuple[int, int]) ->
 
 def _is_shading(piece: Array, contrast: _Contrast, under: Array) -> bool:
     """Whether a piece has leaked from its hill into uneven light, which has no edge."""
-    if cv2.countNonZero(piece) < 2 * cv2.countNonZero(piece & under):
+    if np.count_nonzero(piece) < 2 * np.count_nonzero(piece & under):
         return False
     outside = contrast.levels[(cv2.dilate(piece, _EDGE) > piece) & (cv2.dilate(under, _EDGE) == 0)]
     return len(outside) > 0 and bool(np.median(outside) > 0.35 * contrast.depth)

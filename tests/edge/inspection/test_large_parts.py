@@ -50,7 +50,7 @@ def test_a_spot_on_any_tile_of_a_part_is_boxed_where_it_lies(recipe, place):
 
 
 def test_what_registration_moves_out_of_view_is_still_judged(recipe):
-    inspector, frame = Inspector(recipe), photograph(PART, placing(PART, 40), np.random.default_rng(2))
+    inspector, frame = Inspector(recipe), photograph(PART, placing(PART, 8), np.random.default_rng(2))
     assert inspector.inspect(frame).passed
-    frame[100:200, :20] = 220
-    assert inspector.inspect(frame).defects[0].x < 20
+    frame[100:200, :6] = 220
+    assert inspector.inspect(frame).defects[0].x < 6
