@@ -21,7 +21,7 @@ class Standstill:
 
     def __init__(self, config: Config, on_slip: Callable[[float], None]) -> None:
         self.top_speed = config.line.speed_mm_s or 0.0
-        self._on_slip = on_slip
+        self._on_slip, self._slipped_mm = on_slip, 0.0
         self._is_web = config.line.kind == "web"
         self._speed = self._speed_from_rest = 0.0 if config.encoder else self.top_speed
         self._rest_lasts_s = LOOK_AGAIN_S + 3 / config.camera.fps
@@ -80,6 +80,10 @@ class Standstill:
     def overrun_mm(self, at: float) -> float:
         return self._travel_mm(max(at - self._since, 0.0)) if at >= self.doubt_from else 0.0
 
+    def uncounted_mm(self, at: float) -> float:
+        """All the overrun since the start."""
+        return self._slipped_mm + self.overrun_mm(at)
+
     def unnoticed_mm(self, at: float) -> float:
         """How far a web that is shown to be at rest could run before the picture says otherwise."""
         return (
@@ -92,4 +96,5 @@ class Standstill:
     def _slip(self, mm: float) -> None:
         self._may_have_moved = self._has_moved = False
         if mm > 0:
+            self._slipped_mm += mm
             self._on_slip(mm)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from edge.config.schema import Config, GateConfig
 from edge.inspection.verdict import UNJUDGED_SCORE, Defect, Reason, Verdict
@@ -20,6 +21,7 @@ from edge.line.standstill import LOOK_AGAIN_S
 from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
 _IN_TRANSIT_S = 1.0  # the longest that an exposed frame is waited for
+_SEAM_STEP_S = 0.002
 _PLAIN_SCORE = 1.5  # noise alone takes a good frame over 1 now and then, but not this far
 _WIDE = 0.7  # of the material's width
 _BREAK = Problem(
@@ -34,6 +36,12 @@ _LONG_GAP = Problem(
 )
 
 
+class _Look(NamedTuple):
+    at: float
+    centre_mm: float
+    uncounted_mm: float
+
+
 class WebFlow(Flow):
     """A point's coordinate is the line's position at which it passed the picture's centre."""
 
@@ -44,7 +52,8 @@ class WebFlow(Flow):
         self._shade = ShadeMonitor(None, report)
         self._shade_recipe: ProvedRecipe | None = None
         self._picks_every_mm = None if config.camera_is_triggered else config.trigger.every_mm
-        self._looked_at = -math.inf
+        self._last_look: _Look | None = None
+        self._seam_mm = math.nan
         self._defects_at_rest = 0
         self._claimed: float | None = None
         self._tracker = DefectTracker()
@@ -60,13 +69,15 @@ class WebFlow(Flow):
         start, end = centre + field.downstream_mm, centre + field.upstream_mm
         self._motion.see(captured, centre, end - start, field.mm_per_pixel)
         # What the line may have run since the last look, before this frame says whether it now stands.
-        overrun_mm = self.standstill.overrun_mm(captured.exposed_at) - self.standstill.overrun_mm(self._looked_at)
+        overrun_mm = self._overrun_mm(captured.exposed_at)
+        self._doubt_seam(captured.exposed_at, end - start)
         self.standstill.see(captured, captured.still and self._motion.shows_motion)
         if self._claimed is None:
             self._claimed = min(start, 0.0) if self.is_live else start
         if end - self._claimed < min(self._picks_every_mm or field.mm_per_pixel, end - start) - 1e-6:
             return self._recheck(captured.exposed_at, (start, end), overrun_mm)
-        self._looked_at, self._defects_at_rest = captured.exposed_at, 0
+        self._look(captured.exposed_at)
+        self._defects_at_rest = 0
         if start - self._claimed > field.mm_per_pixel / 2:
             self._give_up(start, captured.exposed_at)
         workpiece = self._claim(end, captured.exposed_at)
@@ -78,6 +89,12 @@ class WebFlow(Flow):
         look_again = self._expose(now) if self.config.camera_is_triggered and camera_is_up else math.inf
         if self.has_ended or (self._claimed is None and not self.is_live):
             return look_again
+        if self.recipe:  # a frame may be on its way, so this waits as long as the nearest gate allows
+            field = self.recipe.field
+            reaches = [field.upstream_mm + self.config.distance_mm(gate) for gate in self.config.gates]
+            look_again = min(
+                look_again, self._doubt_seam(now, min([3 * (field.upstream_mm - field.downstream_mm), *reaches]))
+            )
         claimed = self._claimed or 0.0
         out_of_view = self.recipe.field.downstream_mm if self.recipe else 0.0
         hopeless = min(
@@ -141,15 +158,37 @@ class WebFlow(Flow):
         light = (workpiece.captured.brightness + 1) / (workpiece.recipe.proved.brightness + 1)
         return abs(light - 1) <= self.config.line.max_light_drift
 
+    def _look(self, at: float) -> None:
+        self._last_look = _Look(at, self.position.at(at), self.standstill.uncounted_mm(at))
+
+    def _overrun_mm(self, at: float) -> float:
+        """How far the line may have run uncounted since the last look."""
+        return max(self.standstill.uncounted_mm(at) - self._last_look.uncounted_mm, 0.0) if self._last_look else 0.0
+
+    def _doubt_seam(self, at: float, most_mm: float) -> float:
+        """Web that went by both uncounted and unseen lies just before the next stretch. Returns when to look again."""
+        if not (self._last_look and self.recipe) or self._claimed in (None, self._seam_mm):
+            return math.inf
+        overrun_mm, top_speed = self._overrun_mm(at), self.standstill.top_speed
+        if not top_speed or not (overrun_mm or at >= self.standstill.doubt_from):
+            return math.inf
+        left_mm = most_mm - overrun_mm - (self.position.at(at) - self._last_look.centre_mm)
+        if left_mm > -self.recipe.field.mm_per_pixel / 2:
+            return at + max(left_mm / top_speed, _SEAM_STEP_S)
+        self._seam_mm = self._claimed or 0.0
+        self._reject(self._seam_mm - self.recipe.field.mm_per_pixel, self._seam_mm)  # the gates add the overrun
+        self._give_up(self._seam_mm, at)
+        return math.inf
+
     def _recheck(self, at: float, view: Span, overrun_mm: float) -> Workpiece | None:
         """A web that runs back shows only what has been inspected. One that seems at rest may not be."""
         assert self.recipe and self._claimed is not None
-        is_due = overrun_mm > (self._picks_every_mm or 0.0) or at >= self._looked_at + 0.9 * LOOK_AGAIN_S
+        looked_at = self._last_look.at if self._last_look else -math.inf
+        is_due = overrun_mm > (self._picks_every_mm or 0.0) or at >= looked_at + 0.9 * LOOK_AGAIN_S
         if not (is_due and self.standstill.is_silent(at)):
             return None
-        in_doubt, self._looked_at = at >= self.standstill.doubt_from, at
-        if in_doubt and overrun_mm > view[1] - view[0]:
-            self._reject(*view)
+        in_doubt = at >= self.standstill.doubt_from
+        self._look(at)
         centre_mm, stretch = view[0] - self.recipe.field.downstream_mm, (self._claimed, self._claimed)
         self.pending.append(Workpiece(at, stretch=stretch, centre_mm=centre_mm, recheck=True, in_doubt=in_doubt))
         return self.pending[-1]

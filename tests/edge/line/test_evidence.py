@@ -103,6 +103,16 @@ def test_a_known_defect_cannot_slip_through_while_the_wire_is_broken(web):
     assert shut <= 4290 and opened >= 4500  # it arrives at 4290 if the web ran on, and at 4490 if it stood
 
 
+@pytest.mark.parametrize(("wire_back_at", "camera_back_at"), [(4.04, 4.1), (4.4, 6), (7, 7)])
+def test_web_that_goes_by_both_uncounted_and_unseen_does_not_pass(web, wire_back_at, camera_back_at):
+    unit = run_then_drop_running(web(inputs={"running": 6}), [GOOD] * 40)
+    unit.at(wire_back_at, unit.machine.input, "running", True, wire_back_at)
+    play(unit, [GOOD] * 20, start=camera_back_at)
+    unseen_mm = range(3965, round(1000 * camera_back_at) - 60, 5)
+    assert not any(unit.level("gate 1", (mm + 500) / 1e3) for mm in unseen_mm) and Reason.UNINSPECTED in unit.reasons
+    assert unit.pulses("gate 1")[-1][1] is None
+
+
 def test_a_web_that_is_shown_to_be_at_rest_loses_nothing(web):
     unit = run_then_drop_running(web(action="reject", inputs={"running": 6}), [GOOD] * 38 + [HOLE, GOOD], moved=True)
     play(unit, [GOOD] * 100, start=4, still=True)
