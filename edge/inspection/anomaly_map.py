@@ -22,6 +22,7 @@ class Layer:
     sensitivity: float
     tile: PreparedFrame
     evidence: Evidence
+    took_s: float = 0.0
 
     @cached_property
     def peak(self) -> float:

@@ -61,11 +61,14 @@ class Inspector:
         # Of a frame whose defects are all accepted, the rest is known only to lie within the limit.
         scores = [1.0 if defect.accepted else defect.score for defect in defects]
         score = max(scores or [layer.peak for layer in search.layers], default=0.0)
+        if search.hurried and score <= 1:  # an accepted defect may have hidden another
+            return Verdict.unjudged(Reason.LATE, (time.perf_counter() - started) * 1e3)
         reason = Reason.DEFECT if score > 1 else None
         corners = [(gap.x, gap.y, gap.x + gap.width, gap.y + gap.height) for gap in prepared.gaps]
         gaps = tuple(Box(*_box(gap, prepared.to_frame, size_of(frame))) for gap in corners)
         shades = None if prepared.unmoved else shades_of(prepared)
-        return Verdict(reason, score, (time.perf_counter() - started) * 1e3, tuple(defects), gaps, shades)
+        ms = (time.perf_counter() - started) * 1e3
+        return Verdict(reason, score, ms, tuple(defects), gaps, shades, search.hurried)
 
     def heat_map(self, frame: Array) -> Array:
         """The score of each pixel of the frame: the map that the verdict is read from. Raises CannotJudge."""

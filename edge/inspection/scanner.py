@@ -17,6 +17,8 @@ from edge.inspection.prepare import PreparedFrame
 from edge.inspection.verdict import CannotJudge, Reason
 from edge.recipe.manifest import Limit
 
+_SECOND_LOOK = 1.5  # its time, with masks and with reading its map, against the first's
+
 
 class Scanner:
     """With several `threads`, tiles are judged side by side: OpenCV and onnxruntime release Python's lock."""
@@ -44,10 +46,13 @@ class Scanner:
         return self._run(jobs, deadline)
 
     def rescan(self, prepared: PreparedFrame, layers: Sequence[Layer], masked: Array, deadline: float) -> list[Layer]:
-        """`layers` once more, where `prepared` no longer shows the defects that the map's cells `masked` hold."""
+        """`layers` once more, where `prepared` no longer shows the defects that the map's cells `masked` hold.
+
+        Raises CannotJudge at once if that, and reading its map, would not end by `deadline`.
+        """
         cut, detectors = tiles.cut(prepared, self._tile_size), dict(self.detectors)
         corners = tiles.corners(prepared.size, self._tile_size)
-        jobs, kept = [], []
+        jobs, kept, takes_s = [], [], 0.0
         for layer in layers:
             detector, number = detectors[layer.limit], layer.tile.tile
             tile, (left, top) = (cut[number], corners[number]) if detector.takes_tiles else (prepared, (0, 0))
@@ -57,16 +62,19 @@ class Scanner:
                 kept.append(layer)
             elif detector.echo_px is None:
                 jobs.append((layer.limit, detector, tile))
+                takes_s += _SECOND_LOOK * layer.took_s
             else:
                 kept.append(_cleared(layer, own, detector.echo_px))
+        if time.monotonic() + takes_s > deadline:
+            raise CannotJudge(Reason.LATE)
         return kept + self._run(jobs, deadline)
 
     def _run(self, jobs: Sequence[tuple[Limit, Detector, PreparedFrame]], deadline: float) -> list[Layer]:
         def judge(job: tuple[Limit, Detector, PreparedFrame]) -> Layer:
             limit, detector, tile = job
-            if time.monotonic() > deadline:
+            if (started := time.monotonic()) > deadline:
                 raise CannotJudge(Reason.LATE)
-            layer = Layer(limit, self._sensitivity, tile, detector.detect(tile))
+            layer = Layer(limit, self._sensitivity, tile, detector.detect(tile), time.monotonic() - started)
             if math.isnan(layer.peak):
                 raise CannotJudge(Reason.NOT_A_NUMBER)
             return layer

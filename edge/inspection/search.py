@@ -4,7 +4,6 @@ A plain defect raises the map far around itself, and makes the rest of the frame
 the plainest are measured and masked, and the detectors look again at what is left, until nothing is over the limit.
 """
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -27,11 +26,12 @@ _BLOCKING_SHARE = 1 / 3
 
 @dataclass(frozen=True)
 class Search:
-    """`layers` are those of the last look at `region`."""
+    """`layers` are those of the last look at `region`. If `hurried`, there was no time for one more."""
 
     regions: list[Region]
     region: PreparedFrame
     layers: Sequence[Layer]
+    hurried: bool = False
 
     def scores(self) -> Array:
         """The frame's map as the verdict reads it: over 1 on the defects, and nowhere else."""
@@ -67,11 +67,11 @@ def search_web(
             break
         prepared = _without(prepared, masked)
         try:
-            layers = scanner.rescan(prepared, layers, masked, _halfway_to(deadline))
+            layers = scanner.rescan(prepared, layers, masked, deadline)
         except CannotJudge as problem:
             if problem.reason is not Reason.LATE:
                 raise
-            break
+            return Search(read_rest(current, regions), prepared, layers, hurried=True)
         current = _map_of(prepared, layers)
         current.scores[masked > 0] = 0
     return Search(read_rest(current, regions), prepared, layers)
@@ -82,10 +82,6 @@ def _blocks_view(region: Region, prepared: PreparedFrame) -> bool:
     left, top, right, bottom = region.box
     spans = max((right - left) / prepared.size[0], (bottom - top) / prepared.size[1]) > 0.95
     return region.measured and spans and cv2.countNonZero(region.cells) > _BLOCKING_SHARE * region.cells.size
-
-
-def _halfway_to(deadline: float) -> float:
-    return (time.monotonic() + deadline) / 2
 
 
 def _without(prepared: PreparedFrame, masked: Array) -> PreparedFrame:

@@ -143,7 +143,8 @@ class WebFlow(Flow):
         counted = [(finding, finding.place) for finding in findings if finding.place and not finding.defect.accepted]
         for finding, place in counted:
             self._reject_defect(finding.defect, place, finding.lanes)
-        if reason is Reason.DEFECT and counted and (verdict.gaps or self._is_lit_as_taught(workpiece)):
+        is_placed = reason is Reason.DEFECT and counted and not verdict.hurried
+        if is_placed and (verdict.gaps or self._is_lit_as_taught(workpiece)):
             if all(finding.repeat and place.end_mm <= start for finding, place in counted):
                 reason, score = None, 1.0  # an earlier outcome has answered for all of them
         elif reason is not None and not is_gap:

@@ -82,7 +82,12 @@ def test_past_the_deadline_no_detector_passes_a_frame_for_those_that_were_skippe
 def test_with_no_time_to_look_again_all_that_is_over_the_limit_gets_a_box(recipe):
     inspector = scripted(recipe, Scripted([50, 2.2], takes_s=0.4))
     verdict = inspector.inspect(FRAME, deadline=time.monotonic() + 0.3)
-    assert [defect.score for defect in verdict.defects] == pytest.approx([25, 1.1])
+    assert [defect.score for defect in verdict.defects] == pytest.approx([25, 1.1]) and verdict.hurried
+
+
+def test_an_accepted_defect_passes_only_after_a_look_behind_it(recipe):
+    inspector = scripted(recipe, Scripted([50], takes_s=0.4), accept=("slub",))
+    assert inspector.inspect(FRAME, deadline=time.monotonic() + 0.3).reason is Reason.LATE
 
 
 def test_the_score_is_proportional_to_the_sensitivity(recipe):

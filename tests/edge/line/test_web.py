@@ -1,5 +1,7 @@
 """A web on the virtual clock. A frame shows 120 mm of it."""
 
+from dataclasses import replace
+
 from edge.inspection.verdict import Reason
 from edge.line.messages import Place
 from tests.edge.line.virtual import GOOD, VirtualUnit, faulty
@@ -29,6 +31,11 @@ def test_a_defect_in_the_overlap_is_one_defect_and_one_pulse():
     first, again = (outcome.findings[0] for outcome in unit.outcomes[1:3])
     assert again.number == first.number and again.repeat and again.place == Place(145, 30, 10, 9)
     assert unit.pulses("gate 1") == [(0, 440), (645, 665)]
+
+
+def test_a_search_that_ran_out_of_time_shuts_the_gate_over_the_whole_stretch():
+    unit = at_set_speed([GOOD, replace(faulty((30, 50, 8, 10)), hurried=True), GOOD])
+    assert unit.pulses("gate 1") == [(0, 440), (560, 660)]
 
 
 def test_a_running_defect_grows_and_holds_the_gate():
