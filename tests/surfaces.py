@@ -19,6 +19,12 @@ BOARD_DAMAGE = {
 }
 
 
+def written(folder, frames):
+    for index, frame in enumerate(frames):
+        write_image(folder / f"{index:03}.png", frame)
+    return folder
+
+
 def smooth_noise(random, shape, cell):
     coarse = random.normal(size=(shape[0] // cell[0] + 2, shape[1] // cell[1] + 2)).astype(np.float32)
     return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)

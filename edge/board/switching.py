@@ -33,7 +33,8 @@ def go_live(name: str, recipe: Recipe, config: Config) -> str:
     _switch(config, stored, LoadRecipe(digest=stored.digest))
     if before and before.recipe and not _fault(before) and (fault := _lasting_fault(config, stored.digest)):
         raise PickglassError(f"the unit failed under the new recipe ({fault}), so {roll_back(config)}")
-    return f"{_describe(stored, config)}: {cost_ms:.1f} ms a frame, of a budget of {config.budget_ms:g} ms"
+    budget_ms = config.budget_for(recipe.manifest.budget_ms)
+    return f"{_describe(stored, config)}: {cost_ms:.1f} ms a frame, of a budget of {budget_ms:g} ms"
 
 
 def roll_back(config: Config) -> str:

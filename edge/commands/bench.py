@@ -96,8 +96,9 @@ def _capacity(times: dict[str, Array], inspector: Inspector, config: Config) -> 
     p99 = latency_ms(float(np.percentile(whole_ms, 99)), float(np.median(times[PREPARE])), inspector)
     shared = f", with each frame on {inspector.threads} cores" if inspector.threads > 1 else ""
     rate = frames_per_second(float(whole_ms.mean()), config.worker_count * inspector.threads)
+    budget_ms = config.budget_for(manifest.budget_ms)
     lines = [
-        f"budget: p99 takes {p99 / config.budget_ms:.0%} of {config.budget_ms:g} ms{shared}",
+        f"budget: p99 takes {p99 / budget_ms:.0%} of {budget_ms:g} ms{shared}",
         f"holds {rate:.1f} frames a second, with the workers busy {HEADROOM:.0%} of the time",
     ]
     scale = manifest.mm_per_pixel or config.line.mm_per_pixel

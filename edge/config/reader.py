@@ -16,6 +16,8 @@ from edge.errors import PickglassError
 
 MAX_CONFIG_BYTES = 2**20
 
+_AMPLE_MS = 1000  # more than any recipe asks for by itself
+
 
 def load_config(path: Path) -> Config:
     try:
@@ -169,12 +171,31 @@ def _gate_problems(config: Config, gate: GateConfig) -> Iterator[str]:
         yield "opens for good material only, so it cannot sort by kind; remove its kinds"
     if line.kind == "parts" and config.trigger.source == "free" and gate.pulse_ms >= period_ms:
         yield f"would hit the next part, {period_ms:.3g} ms behind, with a {gate.pulse_ms:g} ms pulse; lower pulse_ms"
-    # A trigger may wait a whole frame period for a streaming camera.
+    yield from gate_too_near(config, gate, config.budget_for(None))
+
+
+def demands(config: Config) -> tuple[float | None, float | None]:
+    """The frames a second and the budget that this line asks of a recipe. None where it leaves one open."""
+    delays = [delay - _wait_ms(config) for gate in config.gates if (delay := _delay_ms(config, gate))]
+    nearest_ms = min((delay for delay in delays if delay < _AMPLE_MS), default=None)
+    return None if config.trigger.source in ("pin", "software") else config.camera.fps, config.budget_ms or nearest_ms
+
+
+def _wait_ms(config: Config) -> float:
+    """A trigger may wait a whole frame period for a streaming camera."""
     waits = config.trigger.source in ("pin", "software") and not config.camera_is_triggered
-    needed_ms = config.budget_ms + (period_ms if waits else 0)
-    delay_ms = 1e3 * gate.delay_mm / line.speed_mm_s if gate.delay_mm and line.speed_mm_s else gate.delay_ms
+    return 1e3 / config.camera.fps if waits else 0
+
+
+def _delay_ms(config: Config, gate: GateConfig) -> float | None:
+    speed = config.line.speed_mm_s
+    return 1e3 * gate.delay_mm / speed if gate.delay_mm and speed else gate.delay_ms
+
+
+def gate_too_near(config: Config, gate: GateConfig, budget_ms: float) -> Iterator[str]:
+    needed_ms, delay_ms = budget_ms + _wait_ms(config), _delay_ms(config, gate)
     if delay_ms and delay_ms < needed_ms:
         yield (
             f"is {delay_ms:.4g} ms from the camera, but a verdict may take {needed_ms:.4g} ms; "
-            "move the gate further on or lower budget_ms"
+            "move the gate further on, or lower budget_ms and teach for that budget"
         )

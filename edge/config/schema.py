@@ -14,6 +14,7 @@ from edge.recipe.manifest import Bits, CameraSettings, Record, Side
 
 FORMAT = 1
 STARTING_PULSES = 8  # a triggered sensor may spend this many on starting up
+DEFAULT_BUDGET_MS = 100.0
 
 # The upper bounds also keep out TOML's inf and nan.
 Amount = Annotated[float, Meta(gt=0, le=1e9)]
@@ -187,7 +188,7 @@ class Config(Record, frozen=True, rename={"gates": "gate"}):
     name: str | None = None
     recipe: Path | None = None
     data: Path = Path("pickglass-data")
-    budget_ms: Amount = 100.0
+    budget_ms: Amount | None = None
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
     camera: CameraConfig = CameraConfig()
     line: LineConfig = LineConfig()
@@ -242,6 +243,10 @@ class Config(Record, frozen=True, rename={"gates": "gate"}):
     def worker_count(self) -> int:
         """By default up to three, leaving one core to controller, capture and records."""
         return self.workers or min(max(len(os.sched_getaffinity(0)) - 1, 1), 3)
+
+    def budget_for(self, recipe_ms: float | None) -> float:
+        """The budget in force, in ms, under a recipe that asks for `recipe_ms`."""
+        return self.budget_ms or recipe_ms or DEFAULT_BUDGET_MS
 
     def distance_mm(self, gate: GateConfig) -> float:
         """How far a web's gate is from the picture's centre."""

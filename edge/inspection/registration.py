@@ -18,6 +18,7 @@ class RegistrationSettings(Record, frozen=True):
     A part may lie `reach` from the pivot, be turned by `turn` radians, and must correlate by `least_match`.
     `contrast` is a typical part's. A `reach` of 0 leaves frames as they are: they showed nothing to hold on to.
     Outside the taught view, the picture may leave the belt's range by `surround` grey levels.
+    With `judges_misfits`, a part that correlates by less is left to the detectors, in the best pose that was found.
     `cost_ms` is the time per frame on the reference workstation, from a table.
     """
 
@@ -29,6 +30,7 @@ class RegistrationSettings(Record, frozen=True):
     contrast: float
     cost_ms: float
     surround: Positive = 40.0
+    judges_misfits: bool = False
 
 
 def contrast_of(levels: list[Array]) -> float:
@@ -54,8 +56,11 @@ class Registration:
             return image, np.eye(2, 3)
         levels = details(shrink(image, taught.halvings))
         pose, contrast = self._locate(levels), contrast_of(levels) / taught.contrast
-        if contrast < 0.2 or pose.match < taught.least_match:
-            raise CannotJudge(Reason.ABSENT if contrast < 0.45 else Reason.UNREGISTERED)
+        fits = pose.match >= taught.least_match
+        if contrast < (0.2 if fits else 0.45):
+            raise CannotJudge(Reason.ABSENT)
+        if not fits and not taught.judges_misfits:
+            raise CannotJudge(Reason.UNREGISTERED)
         matrix = pose.matrix(taught.pivot, 2**taught.halvings)
         registered = pull_back(image, matrix)
         matrix[:, 2] += 0.5 - (matrix[:, 0] + matrix[:, 1]) / 2

@@ -9,11 +9,10 @@ _RECENT_FRAMES = 500
 
 
 class Counters:
-    def __init__(self, budget_ms: float) -> None:
+    def __init__(self) -> None:
         self.counts = Counts()
         self.last: Outcome | None = None
         self.last_reject: Outcome | None = None
-        self._budget_ms = budget_ms
         self._latencies: deque[float] = deque(maxlen=_RECENT_FRAMES)
 
     def count(self, outcome: Outcome) -> None:
@@ -32,6 +31,6 @@ class Counters:
         if outcome.latency_ms is not None:
             self._latencies.append(outcome.latency_ms)
 
-    def latency(self) -> Latency:
+    def latency(self, budget_ms: float) -> Latency:
         ranked = sorted(self._latencies) or [0.0]
-        return Latency(self._budget_ms, ranked[len(ranked) // 2], ranked[len(ranked) * 99 // 100], ranked[-1])
+        return Latency(budget_ms, ranked[len(ranked) // 2], ranked[len(ranked) * 99 // 100], ranked[-1])

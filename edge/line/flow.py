@@ -66,6 +66,10 @@ class Flow(ABC):
         self._period = 1 / config.camera.fps
         self._outcomes = 0
 
+    @property
+    def budget_ms(self) -> float:
+        return self.config.budget_for(self.recipe.proved.budget_ms if self.recipe else None)
+
     @abstractmethod
     def _make_gate(self, config: GateConfig) -> Gate: ...
 

@@ -57,7 +57,7 @@ class Machine:
         self.reports: deque[Outcome | Event] = deque()
         self.health = Health(self.note)
         self.report(TrialSet(config.trial.enabled))
-        self.counters = Counters(config.budget_ms)
+        self.counters = Counters()
         self.position = Position(now)
         self.flow = (WebFlow if config.line.kind == "web" else PartsFlow)(config, self.position, self.report)
         self.changeover = Changeover(self.report)
@@ -121,7 +121,7 @@ class Machine:
         workpiece.captured, workpiece.recipe, workpiece.deadline = (
             captured,
             self.flow.recipe,
-            captured.arrived_at + self.config.budget_ms / 1e3,
+            captured.arrived_at + self.flow.budget_ms / 1e3,
         )
         if workpiece.recipe is None or self.health.has_lost_track or self.changeover.blocks:
             workpiece.verdict = Verdict.unjudged(Reason.UNINSPECTED)
@@ -277,7 +277,7 @@ class Machine:
             warnings=health.warnings,
             recipe=recipe.proved.info if recipe else None,
             counts=msgspec.structs.replace(counts, rejected=dict(counts.rejected)),
-            latency=self.counters.latency(),
+            latency=self.counters.latency(self.flow.budget_ms),
             heartbeat=self._signals.beats,
             busy=self._is_busy(),
             line_stop=health.has_fault(ProblemKind.LINE_STOP),

@@ -41,7 +41,7 @@ class PartsFlow(Flow):
         exposure = at + self.config.trigger.delay_ms / 1e3
         number = self._outcomes + len(self.pending) * self.config.line.lanes + 1
         # The frame may wait for the camera, and then takes up to a period each to expose and to read out.
-        workpiece = Workpiece(exposure, exposure + 3 * self._period + self.config.budget_ms / 1e3)
+        workpiece = Workpiece(exposure, exposure + 3 * self._period + self.budget_ms / 1e3)
         self.pending.append(workpiece)
         self._to_expose.append(workpiece)
         self._triggers.triggered(exposure)
@@ -153,7 +153,7 @@ class PartsFlow(Flow):
         self._rechecks_due = _RECHECKS_AFTER_MOVEMENT if captured.moved else self._rechecks_due
         if self.pending or self._recheck or not (self.recipe and self._rechecks_due) or self.config.camera_is_triggered:
             return None
-        if self.config.worker_count == 1 and 3 * self.recipe.proved.info.measured_ms > self.config.budget_ms:
+        if self.config.worker_count == 1 and 3 * self.recipe.proved.info.measured_ms > self.budget_ms:
             return None
         self._rechecks_due -= 1
         self._recheck = Workpiece(captured.exposed_at, recheck=True)

@@ -54,6 +54,10 @@ class Draft:
     def is_busy(self) -> bool:
         return self.stage in ("teaching", "replaying")
 
+    @property
+    def is_blind(self) -> bool:
+        return bool(self.manifest and self.manifest.judgement and self.manifest.judgement.grade == "blind")
+
     def marked(self, mark: str) -> list[Replayed]:
         return [result for result in self.replayed if result.entry.mark == mark]
 

@@ -13,6 +13,7 @@ Positive = Annotated[float, Meta(gt=0)]
 Pixels = Annotated[int, Meta(ge=0, le=65_535)]
 Side = Annotated[int, Meta(ge=1, le=65_535)]
 Bits = Annotated[int, Meta(ge=8, le=16)]
+Grade = Literal["good", "limited", "blind"]
 Polygon = Annotated[tuple[tuple[Pixels, Pixels], ...], Meta(min_length=3)]
 
 
@@ -107,11 +108,19 @@ class Limit(Record, frozen=True):
         return self.typical + (2 * score - 1) * (self.limit - self.typical)
 
 
+class Judgement(Record, frozen=True):
+    """How well teaching found the recipe to see, and its reasons and advice in plain words."""
+
+    grade: Grade
+    lines: tuple[str, ...]
+
+
 class Manifest(Record, frozen=True, kw_only=True):
     """`models` holds the settings of each detector, and of "material", "registration" and "grader" where used.
 
     `border_px` is the strip inside the region, in frame pixels, that the recipe cannot see.
     `sensitivity` multiplies every score. `teaching` and `changes` are lines for people to read.
+    `budget_ms` is the time that it needs for a frame, for a unit that sets none itself.
     """
 
     format: Annotated[int, Meta(ge=1)] = FORMAT
@@ -126,7 +135,9 @@ class Manifest(Record, frozen=True, kw_only=True):
     models: dict[str, dict[str, Any]]
     accept: tuple[str, ...] = ()
     sensitivity: Positive = 1.0
+    budget_ms: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     teaching: tuple[str, ...] = ()
+    judgement: Judgement | None = None
     changes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

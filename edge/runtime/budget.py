@@ -7,6 +7,7 @@ from contextlib import suppress
 import cv2
 import numpy as np
 
+from edge.config.reader import gate_too_near
 from edge.config.schema import Config
 from edge.errors import PickglassError
 from edge.images import Array, resize, to_colour
@@ -36,9 +37,13 @@ def prove(recipe: Recipe, config: Config, inspector: Inspector | None = None) ->
         runs.append((sum(times.values()), times[PREPARE]))
     cost_ms, prepare_ms = sorted(runs)[len(runs) // 2]
     frame_ms = latency_ms(cost_ms, prepare_ms, inspector)
-    _check_time(frame_ms, cost_ms, inspector.threads, config)
+    budget_ms = config.budget_for(recipe.manifest.budget_ms)
+    _check_time(frame_ms, cost_ms, inspector.threads, budget_ms, config)
+    for number, gate in enumerate(config.gates, 1):
+        for problem in gate_too_near(config, gate, budget_ms):
+            raise PickglassError(f"with this recipe, gate {number} {problem}")
     if config.line.kind == "web":
-        _check_web(recipe.manifest, config)
+        _check_web(recipe.manifest, budget_ms, config)
     return frame_ms
 
 
@@ -87,10 +92,10 @@ def frames_per_second(cost_ms: float, workers: int) -> float:
     return HEADROOM * min(workers, CORES) * 1e3 / cost_ms
 
 
-def _check_time(frame_ms: float, cost_ms: float, threads: int, config: Config) -> None:
-    if frame_ms > HEADROOM * config.budget_ms:
+def _check_time(frame_ms: float, cost_ms: float, threads: int, budget_ms: float, config: Config) -> None:
+    if frame_ms > HEADROOM * budget_ms:
         raise PickglassError(
-            f"the recipe takes {frame_ms:.1f} ms a frame here, too much for the budget of {config.budget_ms:g} ms",
+            f"the recipe takes {frame_ms:.1f} ms a frame here, too much for the budget of {budget_ms:g} ms",
             f"raise budget_ms to {math.ceil(1.1 * frame_ms / HEADROOM)}, or teach with --budget-ms",
         )
     workers = config.worker_count
@@ -100,18 +105,18 @@ def _check_time(frame_ms: float, cost_ms: float, threads: int, config: Config) -
         raise PickglassError(
             f"the recipe takes {cost_ms:.1f} ms a frame here, so {workers} worker(s) hold {most:.3g} frames a second, "
             f"not {config.camera.fps:g}",
-            f"{more_workers}lower camera.fps, or teach with --budget-ms",
+            f"{more_workers}lower camera.fps, or teach with --config",
         )
 
 
-def _check_web(manifest: Manifest, config: Config) -> None:
+def _check_web(manifest: Manifest, budget_ms: float, config: Config) -> None:
     line = config.line
     mm_per_pixel = manifest.mm_per_pixel or line.mm_per_pixel
     if mm_per_pixel is None:
         raise PickglassError("a web needs a scale, and the recipe has none", "set line.mm_per_pixel")
     speed = line.speed_mm_s or 0
     field = FieldOfView(line, manifest.view, manifest.border_px, mm_per_pixel)
-    nearest_mm = -field.downstream_mm + speed * config.budget_ms / 1e3
+    nearest_mm = -field.downstream_mm + speed * budget_ms / 1e3
     for number, gate in enumerate(config.gates, 1):
         if (distance_mm := config.distance_mm(gate)) < nearest_mm:
             raise PickglassError(

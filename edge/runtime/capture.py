@@ -20,7 +20,8 @@ def serve(link: socket.socket, start: ipc.Start) -> None:
     config = start.config
     request: ipc.Open = ipc.receive(link)
     # A frame must stay in the ring while it waits for a worker, and then for the recorder.
-    ring = RingWriter(start.ring, least=min(max(round(2 * config.camera.fps * config.budget_ms / 1e3), 8), 128))
+    waiting_s = config.budget_for(None) / 1e3
+    ring = RingWriter(start.ring, least=min(max(round(2 * config.camera.fps * waiting_s), 8), 128))
     changes = FrameChanges()
     go_first()
     with closing(open_camera(request.camera, triggered=config.camera_is_triggered)) as camera:

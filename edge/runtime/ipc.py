@@ -103,6 +103,7 @@ class ProvedRecipe(Message, frozen=True):
     has_gaps: bool = False
     widest_gap: float = 0.0
     shade_spread: float | None = None
+    budget_ms: float | None = None
 
 
 class Loaded(Message, frozen=True):

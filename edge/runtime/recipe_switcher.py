@@ -107,7 +107,7 @@ class RecipeSwitcher:
         assert pool.proved
         machine, proved, info = self._machine, pool.proved, pool.proved.info
         self._leaving, self._running, self._coming = self._running, pool, None
-        self._leave_at = now + machine.config.budget_ms / 1e3  # the old pool still judges the frames that it has
+        self._leave_at = now + machine.flow.budget_ms / 1e3  # the old pool still judges the frames that it has
         machine.use(proved)
         self._on_change(proved)
         text = f"running {info.name}, revision {info.revision} ({info.digest}), at {info.measured_ms:.1f} ms a frame"

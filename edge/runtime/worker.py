@@ -85,6 +85,7 @@ def describe(manifest: Manifest, info: RecipeInfo, config: Config, unsaved: Prob
         has_gaps=comes_in_pieces(manifest),
         widest_gap=widest_gap(manifest),
         shade_spread=manifest.picture.shade_spread,
+        budget_ms=manifest.budget_ms,
     )
 
 

@@ -33,7 +33,6 @@ class WorkerPool:
         self.recent_s = 0.0  # what frames really take now, on a board that may be hot or busy
         self._supervisor, self._machine, self._on_refusal = supervisor, machine, on_refusal
         self._size = supervisor.config.worker_count
-        self._hung_s = max(1.0, 3 * supervisor.config.budget_ms / 1e3)
         self._busy: dict[ProcessHandle, Workpiece] = {}
         self._due: dict[ProcessHandle, float] = {}
         self._asked: set[ProcessHandle] = set()
@@ -42,6 +41,10 @@ class WorkerPool:
         # The recipe is kept in memory, so that a replacement needs no disk to load it from.
         self._recipe_file = os.memfd_create("pickglass-recipe")
         self._start_worker(ipc.Prove(wanted, self._recipe_file, machine.changeover.asked), time.monotonic())
+
+    @property
+    def _hung_s(self) -> float:
+        return max(1.0, 3 * self._supervisor.config.budget_for(self.proved.budget_ms if self.proved else None) / 1e3)
 
     @property
     def loaded(self) -> int:

@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge.board import BOOT, CONFIG, DATA, SHIPPED
@@ -25,7 +25,10 @@ _SPARE_BYTES = 256 * 2**20
 
 @dataclass(frozen=True)
 class Card:
-    """The first of `recipes` goes live. `architecture` is other than arm64 only for a test in a virtual machine."""
+    """The first of `recipes` goes live. `architecture` is other than arm64 only for a test in a virtual machine.
+
+    With `weights`, the unit can teach: the card then carries them, by their places on it, and the export extra.
+    """
 
     base: Path
     config: Path
@@ -33,6 +36,7 @@ class Card:
     access: access.Access
     debs: Path | None = None
     architecture: str = "arm64"
+    weights: Mapping[Path, Path] = field(default_factory=dict)
 
 
 def build(card: Card, output: Path, say: Callable[[str], None]) -> None:
@@ -96,7 +100,7 @@ def _data(card: Card, folder: Path) -> Tree:
     if stored := [store.add(name, recipe) for name, recipe in card.recipes.items()]:
         store.activate(stored[0])
     files = {DATA / path.relative_to(folder): File(path, 0o600) for path in folder.rglob("*") if path.is_file()}
-    return {DATA: Folder(0o750), **files}
+    return {DATA: Folder(0o750), **files, **{place: File(path) for place, path in card.weights.items()}}
 
 
 def _packages(
@@ -109,7 +113,7 @@ def _packages(
     python, glibc, numpy = (_release((base | added)[name]) for name in ("python3", "libc6", "python3-numpy"))
     target = wheels.Target(_MACHINES[card.architecture], f"3.{python[1]}", glibc[1], ".".join(map(str, numpy)))
     say(f"Gathering {target.machine} wheels for Python {target.python} and numpy {target.numpy}")
-    wheel_files = wheels.gather(target, folder / "wheels")
+    wheel_files = wheels.gather(target, folder / "wheels", "export" if card.weights else "")
     unpacked = sum(package.installed_bytes for package in added.values()) + sum(map(wheels.unpacked_bytes, wheel_files))
     tree: Tree = {SETUP / "debs" / path.name: File(path) for path in changes.debs}
     if changes.removals:

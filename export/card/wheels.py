@@ -32,8 +32,8 @@ class Target:
     numpy: str
 
 
-def gather(target: Target, folder: Path) -> list[Path]:
-    wanted = [str(pack_pickglass(folder)), f"numpy=={target.numpy}"]
+def gather(target: Target, folder: Path, extra: str = "") -> list[Path]:
+    wanted = [f"{pack_pickglass(folder)}[{extra}]", f"numpy=={target.numpy}"]
     platforms = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, target.glibc_minor + 1))]
     while True:
         run(

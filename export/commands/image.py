@@ -16,6 +16,7 @@ from export.card.build import Card, build
 from export.card.disk import CURE
 from export.card.network import StaticAddress, WiFi
 from export.card.tools import missing_packages
+from export.onnx import weights
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,6 +34,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--gateway", type=IPv4Address, metavar="IP")
     add("--dns", type=IPv4Address, metavar="IP", help="default: the gateway")
     add("--debs", type=Path, metavar="DIR", help="take the OS packages from here instead of fetching them")
+    add("--teaching", action="store_true", help="add the packages and pretrained weights for teaching on the unit")
+    add("--models", type=Path, metavar="DIR", help="the same, with the weights from here instead of the internet")
 
 
 def main(options: Namespace) -> int:
@@ -40,7 +43,14 @@ def main(options: Namespace) -> int:
         raise PickglassError("`image` needs some of Debian's tools", f"run: sudo apt-get install {' '.join(missing)}")
     _check_paths(options.base, options.output)
     config = load_config(options.config)
-    card = Card(options.base, options.config, _recipes(options.recipe), _access(options), options.debs)
+    card = Card(
+        options.base,
+        options.config,
+        _recipes(options.recipe),
+        _access(options),
+        options.debs,
+        weights=_weights(options),
+    )
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that gigabytes of scratch files are cleared
     build(card, options.output, say=lambda step: print(step, file=sys.stderr))
 
@@ -72,6 +82,11 @@ def _recipes(paths: list[Path]) -> dict[str, Recipe]:
     for recipe in recipes.values():
         Inspector(recipe)  # one whose models will not load is better found here than on the line
     return recipes
+
+
+def _weights(options: Namespace) -> dict[Path, Path]:
+    wanted = weights.ALL if options.teaching or options.models else ()
+    return {weights.ON_THE_UNIT / each.file_name: each.find(options.models).resolve() for each in wanted}
 
 
 def _access(options: Namespace) -> Access:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from edge.cli import quiet_decoders
+from edge.config.reader import demands, load_config
 from edge.errors import PickglassError
 from edge.files import check_writable, printable
 from edge.images import SUFFIXES
@@ -47,8 +48,12 @@ def configure(parser: ArgumentParser) -> None:
     rate("--false-reject-percent", type=_positive, metavar="N", help="of good frames (default 1)")
     rate("--false-alarms-per-hour", type=_positive, metavar="N", help="on a web that moves at --fps (default 30)")
     add("--fps", type=_positive, metavar="N", help="the frames a second that the unit must hold")
-    add("--budget-ms", type=_positive, metavar="N", help="the unit's time for one frame (default 100)")
+    add("--budget-ms", type=_positive, metavar="N", help="the time for one frame; alone, it means one at a time")
+    add("--config", type=Path, metavar="FILE", help="take the rate and the budget from this unit.toml")
     add("--board", choices=BOARDS, default=Options.board, help="the board that must keep it (default pi5)")
+    add("--models", type=Path, metavar="DIR", help="take the pretrained weights from here, and download none")
+    add("--keep-all", action="store_true", help="every good frame belongs: leave none out for being odd")
+    add("--allow-blind", action="store_true", help="write the recipe even if it sees almost nothing")
 
 
 @quiet_decoders()
@@ -62,18 +67,36 @@ def main(arguments: Namespace) -> int:
     options = _options(arguments, old.manifest if old else None)
     recipe = teach_again(arguments.folder, options, old) if old else teach(arguments.folder, options)
     recipe.save(arguments.output)
-    print(*recipe.manifest.teaching, f"Wrote {arguments.output}", sep="\n")
+    assert recipe.manifest.judgement
+    print(*recipe.manifest.teaching, "", *recipe.manifest.judgement.lines, f"Wrote {arguments.output}", sep="\n")
     return 0
 
 
 def _options(arguments: Namespace, old: Manifest | None) -> Options:
-    options = Options(frames_per_second=arguments.fps, budget_ms=arguments.budget_ms, board=arguments.board)
+    options = Options(frames_per_second=arguments.fps, budget_ms=arguments.budget_ms)
+    if arguments.config:
+        config = load_config(arguments.config)
+        fps, budget_ms = demands(config)
+        options = Options(
+            frames_per_second=arguments.fps or fps, budget_ms=arguments.budget_ms or budget_ms, workers=config.workers
+        )
     if old:
         kept = {name: getattr(old, name) for name in ("subject", "camera", "mm_per_pixel")}
         options = replace(options, region=old.view.region, ignore=old.view.ignore, **kept)
         if (pieces := old.models.get("material", {}).get("pieces")) is not None and arguments.subject != "part":
             options = replace(options, material="pieces" if pieces else "continuous")
-    names = ("subject", "material", "region", "mm_per_pixel", "smallest_defect", "bits")
+    names = (
+        "subject",
+        "material",
+        "region",
+        "mm_per_pixel",
+        "smallest_defect",
+        "bits",
+        "board",
+        "models",
+        "keep_all",
+        "allow_blind",
+    )
     given: dict[str, Any] = {name: getattr(arguments, name) for name in names}
     for name in ("detectors", "accept", "ignore"):
         if values := getattr(arguments, name):
@@ -81,7 +104,7 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
     if arguments.false_reject_percent:
         given["false_reject_rate"] = arguments.false_reject_percent / 100
     if arguments.false_alarms_per_hour:
-        given["false_reject_rate"] = arguments.false_alarms_per_hour / (3600 * (arguments.fps or USUAL_FPS))
+        given["false_reject_rate"] = arguments.false_alarms_per_hour / (3600 * (options.frames_per_second or USUAL_FPS))
     return replace(options, **{name: value for name, value in given.items() if value is not None})
 
 

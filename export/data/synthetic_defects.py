@@ -91,8 +91,8 @@ def _place(prepared: PreparedFrame, random: np.random.Generator) -> tuple[int, i
     for _ in range(50):
         x, y = int(random.uniform(0.1, 0.9) * width), int(random.uniform(0.1, 0.9) * height)
         if prepared.valid is None or prepared.valid[y, x]:
-            break
-    return x, y
+            return x, y
+    return place_on_product(prepared, 0, random)
 
 
 def _shape(kind: str, size: tuple[int, int], centre: tuple[int, int], random: np.random.Generator) -> Array:

@@ -24,10 +24,19 @@ class GraphBuilder:
         return name
 
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
+        return self.ops(kind, 1, *operands, **attributes)[0]
+
+    def ops(self, kind: str, outputs: int, *operands: Any, **attributes: Any) -> list[str]:
+        """An operator with several outputs."""
         inputs = [operand if isinstance(operand, str) else self.constant(operand) for operand in operands]
         name = f"{kind.lower()}_{len(self._graph.node)}"
-        self._graph.node.append(helper.make_node(kind, inputs, [name], **attributes))
-        return name
+        names = [name, *(f"{name}_{index}" for index in range(1, outputs))]
+        self._graph.node.append(helper.make_node(kind, inputs, names, **attributes))
+        return names
+
+    def halved(self, values: Any) -> str:
+        """A constant that is stored in 16 bits and used in 32."""
+        return self.op("Cast", np.asarray(values, np.float16), to=onnx.TensorProto.FLOAT)
 
     def output(self, value: str, name: str, shape: Shape, description: str, dtype: Any = np.float32) -> None:
         self._graph.node.append(helper.make_node("Identity", [value], [name]))

@@ -6,31 +6,37 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
+from edge.config.schema import DEFAULT_BUDGET_MS
 from edge.errors import PickglassError
 from edge.inspection import tiles
 from edge.inspection.detectors import detector_class
 from edge.recipe.manifest import View
 from edge.runtime.budget import HEADROOM
 from export.teaching.options import Options
-from export.trainers import method_named
+from export.trainers import FEATURE_SETS, method_named
 
 
 @dataclass(frozen=True)
 class Board:
-    """How many times slower a core is than the reference workstation's, and how many the unit can spare."""
+    """How many times slower a core is than the reference workstation's, and how many the unit can spare.
+
+    Without an instruction for 8-bit dot products, work that consists of them is slower again by `int8_slowdown`.
+    """
 
     slowdown: float
     cores: int
+    int8_slowdown: float = 1.0
 
 
-BOARDS = {"pi5": Board(10.0, 3), "pi4": Board(35.0, 3), "workstation": Board(1.0, 2)}  # the Pi figures are estimates
-DEFAULT_BUDGET_MS = 100.0
+# The Pi figures are estimates.
+BOARDS = {"pi5": Board(10.0, 3), "pi4": Board(35.0, 3, 3.0), "workstation": Board(1.0, 2)}
 WORKING_SHARE = 0.55  # the rest of a frame's budget is for waiting for a worker, and for frames with defects
 
 _FIXED_MS = 0.25
 _PREPARING_MS_PER_MEGAPIXEL = 3.5
 _LEAST_PIXELS = 64 * 64
 _NAMED_PIXELS = 640 * 480
+_FEATURE_PIXELS = 320 * 320
 
 
 @dataclass(frozen=True)
@@ -47,8 +53,13 @@ class Cost:
         return math.ceil(self.latency_ms / WORKING_SHARE)
 
     def fits(self, options: Options) -> bool:
-        is_in_time = self.latency_ms <= WORKING_SHARE * (options.budget_ms or DEFAULT_BUDGET_MS)
+        is_in_time = self.latency_ms <= WORKING_SHARE * _budget_ms(options)
         return is_in_time and self.frames_per_second >= (options.frames_per_second or 0)
+
+
+def _budget_ms(options: Options) -> float:
+    """A rate alone leaves the budget free: the recipe then tells the unit what it needs."""
+    return options.budget_ms or (math.inf if options.frames_per_second else DEFAULT_BUDGET_MS)
 
 
 def cost_of(view: View, detectors: Sequence[str], options: Options) -> Cost:
@@ -56,13 +67,16 @@ def cost_of(view: View, detectors: Sequence[str], options: Options) -> Cost:
     megapixels = math.prod(view.working_size) / 1e6
     alone, shared = _FIXED_MS + _PREPARING_MS_PER_MEGAPIXEL * megapixels, 0.0
     for name in detectors:
+        method = method_named(name)
+        alone += method.cost_ms * (board.int8_slowdown if method.int8 else 1)
         if detector_class(name).takes_tiles:
-            shared += method_named(name).cost_ms_per_megapixel * count * math.prod(view.tile) / 1e6
+            shared += method.cost_ms_per_megapixel * count * math.prod(view.tile) / 1e6
         else:
-            alone += method_named(name).cost_ms_per_megapixel * megapixels
+            alone += method.cost_ms_per_megapixel * megapixels
     work_ms = board.slowdown * (alone + shared)
     latency_ms = board.slowdown * (alone + shared * tiles.longest_share(count, board.cores))
-    return Cost(work_ms, latency_ms, min(count, board.cores), HEADROOM * board.cores * 1e3 / work_ms)
+    busy_cores = min((options.workers or board.cores) * count, board.cores)
+    return Cost(work_ms, latency_ms, min(count, board.cores), HEADROOM * busy_cores * 1e3 / work_ms)
 
 
 def at_scale(view: View, scale: float, detectors: Sequence[str], options: Options) -> View:
@@ -95,10 +109,20 @@ def within_budget(view: View, detectors: Sequence[str], options: Options) -> Vie
     return scaled
 
 
+def best_features(view: View, starting: Sequence[str], options: Options) -> tuple[str, ...]:
+    """The most accurate learned features that fit, with the frame shrunk no further than they can use. Maybe none."""
+    scale = min(math.sqrt(_FEATURE_PIXELS / (view.region.width * view.region.height)), 1)
+    for features in FEATURE_SETS:
+        names = [*starting, *features]
+        if cost_of(at_scale(view, scale, names, options), names, options).fits(options):
+            return features
+    return ()
+
+
 def advice(view: View, detectors: Sequence[str], options: Options) -> str:
     """The options with which this view would fit."""
     cost, words = cost_of(view, detectors, options), []
-    if cost.budget_ms > (options.budget_ms or DEFAULT_BUDGET_MS):
+    if cost.budget_ms > _budget_ms(options):
         words.append(f"--budget-ms {cost.budget_ms} or more")
     if cost.frames_per_second < (options.frames_per_second or 0):
         words.append(f"--fps {0.99 * cost.frames_per_second:.3g} or less")

@@ -1,43 +1,41 @@
-"""The few lines that tell the user what teaching chose, and how far to trust it."""
+"""The few lines that tell the user what teaching saw and chose."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 
+from edge.config.schema import DEFAULT_BUDGET_MS
 from edge.files import printable
 from export.data.dataset import Dataset
-from export.teaching.costs import DEFAULT_BUDGET_MS, cost_of
+from export.teaching.costs import cost_of
 from export.teaching.options import USUAL_FPS
-from export.teaching.selection import Plan
+from export.teaching.plan import Plan
 from export.teaching.smallest_defect import CONTRAST, as_text
+from export.trainers import method_named
 
 
 def explain(plan: Plan, smallest_px: float | None, data: Dataset) -> tuple[str, ...]:
-    prepared_data = plan.prepared_data
-    odd = [f"Left out {path.parent.name}/{path.name}: {why}." for path, why in sorted(prepared_data.left_out.items())]
-    if prepared_data.doubted:
-        names = ", ".join(path.name for path in sorted(prepared_data.doubted))
-        odd.append(f"Kept {names} as another lot: unlike the others all over. Remove any that is not this product.")
     lines = (
         _subject(plan, data),
         *_gaps(plan),
-        *odd,
+        *_left_out(plan),
         _detectors(plan),
-        _resolution(plan, smallest_px),
         *plan.notes,
+        _speed(plan),
+        _resolution(plan, smallest_px),
         *_limit(plan),
-        *_caught(plan),
     )
     return tuple(map(printable, lines))
 
 
 def _subject(plan: Plan, data: Dataset) -> str:
     prepared_data = plan.prepared_data
-    seen = "a web"
-    if prepared_data.training_set.registered:
-        seen = "a part, which is registered before it is judged"
-    elif "material" in prepared_data.models:
-        seen = "material on a belt, which is found in each frame"
+    seen = {
+        "part": "a part, which is moved to one position before it is judged",
+        "boards": "material on a belt, which is found in each frame",
+        "web": "a web, or a scene that is judged as it lies",
+    }[prepared_data.subject]
     frames = [f"{len(prepared_data.good)} of {len(data.good)} good"] if data.good else []
     if data.faulty:
         frames.append(
@@ -57,19 +55,36 @@ def _gaps(plan: Plan) -> list[str]:
     return ["It is continuous, so belt from side to side is a tear. For boards or sheets, give --material pieces."]
 
 
+def _left_out(plan: Plan) -> list[str]:
+    prepared_data, names = plan.prepared_data, defaultdict(list)
+    for path, why in sorted(prepared_data.left_out.items()):
+        names[why].append(f"{path.parent.name}/{path.name}")
+    lines = [f"Left out {', '.join(each)}: {why}." for why, each in names.items()]
+    if prepared_data.repeats:
+        lines.append(f"Passed over {prepared_data.repeats} frames that show the same picture as the one before.")
+    if lines and not plan.options.keep_all:
+        lines.append("If those frames belong to the good product, give --keep-all.")
+    if prepared_data.doubted:
+        doubted = ", ".join(path.name for path in sorted(prepared_data.doubted))
+        lines.append(f"Kept {doubted} as another lot: unlike the others all over. Remove any that is not this product.")
+    return lines
+
+
 def _detectors(plan: Plan) -> str:
-    view, options = plan.prepared_data.view, plan.options
-    cost = cost_of(view, plan.names, options)
+    return f"It looks for {'; '.join(f'{method_named(name).looks_for} ({name})' for name in plan.names)}."
+
+
+def _speed(plan: Plan) -> str:
+    cost, options = cost_of(plan.prepared_data.view, plan.names, plan.options), plan.options
     cores = "one core" if cost.cores == 1 else f"{cost.cores} cores"
     line = (
-        f"Runs {', '.join(plan.names)}: an estimated {cost.latency_ms:.0f} ms a frame on {cores} of a {options.board}, "
-        f"and up to {cost.frames_per_second:.3g} frames a second."
+        f"On a {options.board} it takes an estimated {cost.latency_ms:.0f} ms a frame on {cores}. So it needs a budget "
+        f"of {cost.budget_ms} ms, and holds up to {cost.frames_per_second:.3g} frames a second."
     )
-    return (
-        f"{line} Set budget_ms to {cost.budget_ms} or more in unit.toml."
-        if cost.budget_ms > DEFAULT_BUDGET_MS
-        else line
-    )
+    if cost.budget_ms > DEFAULT_BUDGET_MS and not options.budget_ms:
+        line += " A unit with no budget_ms takes this one."
+        line += "" if options.frames_per_second else " For a faster line, give --fps, --budget-ms or --config."
+    return line
 
 
 def _resolution(plan: Plan, smallest_px: float | None) -> str:
@@ -78,7 +93,7 @@ def _resolution(plan: Plan, smallest_px: float | None) -> str:
     detail = "every pixel" if shrunk == 1 else f"one pixel for each {shrunk:.3g} of the camera's"
     scale = f", {shrunk * options.mm_per_pixel:.3g} mm each" if options.mm_per_pixel else ""
     spots = f"spots {CONTRAST:.0%} darker or brighter than the product"
-    found = f"It did not find painted {spots} reliably, at any size."
+    found = f"It did not find artificial {spots} reliably, at any size."
     if smallest_px:
         found = f"The smallest defect that it found there is {as_text(smallest_px, options)} across ({spots}, 9 in 10)."
     finer = " For smaller ones, give --smallest-defect." if shrunk > 1 and not options.smallest_defect else ""
@@ -89,33 +104,20 @@ def _limit(plan: Plan) -> list[str]:
     calibration, options = plan.calibration, plan.options
     rate, held = options.false_reject_rate, calibration.good[~np.isnan(calibration.good)]
     if calibration.lowered:
-        return [
-            f"With no good frames, the limit lies just under the marked defects; the unmasked parts of "
-            f"{np.sum(held > 1)} of {len(held)} frames exceed it. Add good frames to aim at a false-reject rate."
-        ]
+        return ["With no good frames, the limit lies just under the marked defects."]
     source = "good frames" if plan.prepared_data.has_good_frames else "frames' unmasked parts"
     proof = math.ceil(3 / rate)  # no reject in 3/rate frames bounds the rate with 95% confidence
-    basis = "extrapolated from" if len(held) < proof else "fitted to"
+    basis = "estimated" if len(held) < proof else "set"
     lines = [
-        f"The limit aims at {100 * rate:.3g}% false rejects. It is {basis} {len(held)} held-out {source}, of which "
-        f"{np.sum(held > 1)} exceed it; {proof:,} new good frames without a reject would prove it."
+        f"The limit aims to reject {100 * rate:.3g}% of good frames. It is {basis} "
+        f"from {len(held)} {source}; {proof:,} new good frames without a reject would prove that rate."
     ]
-    if np.sum(held > 1) > 2 + 2 * rate * len(held):
-        lines.append("That is well over the aim: each new lot looks strange at first. Teach from more lots or runs.")
     if not plan.prepared_data.training_set.registered:
-        fps = options.frames_per_second or USUAL_FPS
+        most = cost_of(plan.prepared_data.view, plan.names, options).frames_per_second
+        fps = options.frames_per_second or min(USUAL_FPS, max(math.floor(most), 1))
         hourly = rate * fps * 3600
         advice = " Set --false-alarms-per-hour, or tune it in the unit's trial mode." if hourly > 60 else ""
         lines.append(
             f"On a web moving at {fps:g} frames a second that is {round(hourly, 2):,g} false alarms an hour.{advice}"
         )
     return lines
-
-
-def _caught(plan: Plan) -> list[str]:
-    tallies = []
-    for defects, words in (("faulty", "real defects"), ("painted", "painted defects, from faint to plain")):
-        scores = plan.scores(defects)
-        if held := np.sum(~np.isnan(scores)):
-            tallies.append(f"{np.sum(scores > 1)} of {held} {words}")
-    return [f"On held-out frames it caught {' and '.join(tallies)}."] if tallies else []

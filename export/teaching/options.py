@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from edge.recipe.manifest import Box, CameraSettings, Polygon
@@ -16,7 +17,9 @@ class Options:
 
     `smallest_defect` is in mm, or in pixels without `mm_per_pixel`. `bits` is the depth of 16-bit files.
     `camera` serves where the folder has no camera.json. `trainers` stands in for the built-in trainer of a detector,
-    or of "grader": models made elsewhere enter here.
+    or of "grader": models made elsewhere enter here. `models` is a folder of pretrained weights.
+    With `keep_all`, no good frame is left out for being odd. Without `allow_blind`, a recipe that sees almost nothing
+    is refused.
     """
 
     detectors: Sequence[str] = ()
@@ -31,6 +34,10 @@ class Options:
     frames_per_second: float | None = None
     budget_ms: float | None = None
     board: str = "pi5"
+    workers: int | None = None
     smallest_defect: float | None = None
     bits: int | None = None
+    models: Path | None = None
+    keep_all: bool = False
+    allow_blind: bool = False
     trainers: Mapping[str, Train] = field(default_factory=dict)

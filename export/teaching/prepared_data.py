@@ -1,8 +1,9 @@
-"""Turns shots into a training set: works out whether they show a web or a part, and prepares them as the unit will."""
+"""Turns frames into a training set: works out whether they show a web or a part, and prepares them as the unit will."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -29,23 +30,40 @@ LEAST_FRAMES = 2
 
 @dataclass(frozen=True)
 class PreparedData:
-    """`good` has the shot behind each of the training set's good frames. `models` are "registration" or "material".
+    """`good` has the file behind each of the training set's good frames. `fitted` is "registration" or "material".
 
     `left_out` says why a good frame is not used. A `doubted` one is used, though it looks different all over.
+    `repeats` counts the frames that were passed over for showing the same picture again.
     """
 
     view: View
-    models: dict[str, Model]
-    prepare: Preparation
-    picture: ImageQuality
+    fitted: dict[str, Model]
     training_set: TrainingSet
     good: list[LoadedFrame]
     left_out: dict[Path, str]
     doubted: tuple[Path, ...] = ()
+    repeats: int = 0
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        if "registration" in self.fitted:
+            return {"registration": with_surround(self.fitted["registration"], self.training_set.good)}
+        return self.fitted
+
+    @cached_property
+    def picture(self) -> ImageQuality:
+        good, level = list(self.training_set.good), float(np.median([loaded.brightness for loaded in self.good]))
+        return ImageQuality(level, min(sharpness(prepared.grey) for prepared in good), shade_spread(good))
+
+    def without(self, paths: Collection[Path]) -> "PreparedData":
+        """The other frames stay exactly as they are, so that what was worked out from them still holds."""
+        kept = [index for index, loaded in enumerate(self.good) if loaded.sample.path not in paths]
+        training_set = replace(self.training_set, good=[self.training_set.good[index] for index in kept])
+        return replace(self, training_set=training_set, good=[self.good[index] for index in kept]) if paths else self
 
     @property
     def subject(self) -> Subject:
-        return "part" if self.training_set.registered else "boards" if "material" in self.models else "web"
+        return "part" if self.training_set.registered else "boards" if "material" in self.fitted else "web"
 
     @property
     def has_good_frames(self) -> bool:
@@ -77,20 +95,20 @@ def prepare_data(frames: Sequence[LoadedFrame], view: View, options: Options) ->
     good = good or cut_out
     if len(good) < LEAST_FRAMES:
         raise _too_few(len(good), left_out, faulty if examples is frames else [])
-    prepared_frames = [prepared for _, prepared in good]
-    _check_variety([loaded for loaded, _ in good])
-    if "registration" in models:
-        models["registration"] = with_surround(models["registration"], prepared_frames)
-    softest = min(sharpness(prepared.grey) for prepared in prepared_frames)
-    picture = ImageQuality(light.brightness, softest, shade_spread(prepared_frames))
-    training_set = TrainingSet(prepared_frames, faulty, options.accept, "registration" in models, view.tile)
-    return PreparedData(view, models, prepare, picture, training_set, [loaded for loaded, _ in good], left_out)
+    if all(np.ptp(to_grey(loaded.image)) == 0 for loaded, _ in good):
+        cure = "check the light, the exposure and the lens, and capture again"
+        raise PickglassError("the good frames are blank", cure)
+    registered, prepared_frames = "registration" in models, [prepared for _, prepared in good]
+    training_set = TrainingSet(prepared_frames, faulty, options.accept, registered, view.tile, options.models)
+    return PreparedData(view, models, training_set, [loaded for loaded, _ in good], left_out)
 
 
 def _fit_preparation(images: Sequence[Array], options: Options) -> dict[str, Model]:
     if options.subject != "web" and not options.material:
-        needs_part = any(method_named(name).needs_part for name in options.detectors)
-        registration = fit_registration(images, force=options.subject == "part" or needs_part)
+        named = [method_named(name) for name in options.detectors]
+        force = options.subject == "part" or any(method.needs_part for method in named)
+        tolerant = not named or any(method.sees_wrong_product for method in named)
+        registration = fit_registration(images, force=force, judges_misfits=tolerant)
         if registration:
             return {"registration": registration}
     material = fit_material(images, options.material == "pieces" if options.material else None)
@@ -113,16 +131,6 @@ def _in_scene(mask: Array | None, prepared: PreparedFrame) -> Array | None:
 def _without(prepared: PreparedFrame, mask: Array) -> PreparedFrame | None:
     rest = without_defect(prepared, mask)
     return rest if rest.valid is not None and rest.valid.any() else None
-
-
-def _check_variety(good: Sequence[LoadedFrame]) -> None:
-    """A limit is set from how good frames differ. Without any difference, it would reject every real frame."""
-    if all(np.ptp(to_grey(loaded.image)) == 0 for loaded in good):
-        raise PickglassError(
-            "the good frames are blank", "check the light, the exposure and the lens, and capture again"
-        )
-    if good[0].sample.kind is None and all(np.array_equal(loaded.image, good[0].image) for loaded in good):
-        raise PickglassError("the good frames are all copies of one picture", "capture different parts or stretches")
 
 
 def _too_few(count: int, left_out: dict[Path, str], only_faulty: Sequence[Example]) -> PickglassError:

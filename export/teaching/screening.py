@@ -1,57 +1,71 @@
-"""Finds the teaching frames that are not really good."""
+"""Finds the teaching frames that are not really good, or that add nothing."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edge.inspection.detectors import load_detector
+from edge.errors import PickglassError
+from edge.recipe.manifest import View
+from export.teaching import variety
 from export.teaching.calibration import oddness
-from export.teaching.cross_validation import Validation, cross_validate, fit
+from export.teaching.cross_validation import Validation, fit, load
 from export.teaching.loading import LoadedFrame
 from export.teaching.options import Options
-from export.teaching.prepared_data import PreparedData, prepare_data
-from export.trainers import finest
+from export.teaching.prepared_data import LEAST_FRAMES, PreparedData, prepare_data
 from export.trainers.frames import strongest_spot
 
-_LEAST_FRAMES = 8  # among fewer, the odd one out is more often the only one to show part of the pattern
 _FOREIGN = 10.0  # no lot of the same product is this odd
+_LEAST_DIFFERENT = 5
+_ANOTHER_PRODUCT = "it seems to show another product"
 
 
-def screened(
-    prepared_data: PreparedData, frames: Sequence[LoadedFrame], options: Options, known: Validation | None = None
-) -> PreparedData:
-    """The data without good frames that hold a defect or show something else: the worst tenth at most.
-
-    Pass the validation of the finest starting method on this data, if there has been one.
-    """
-    prepared_frames = prepared_data.training_set.good
-    if not prepared_data.has_good_frames or len(prepared_frames) < _LEAST_FRAMES:
+def prepare_screened(frames: Sequence[LoadedFrame], view: View, options: Options) -> PreparedData:
+    """Without repeats of one picture, and without strays of another product."""
+    prepared_data = prepare_data(frames, view, options)
+    if options.keep_all or not prepared_data.has_good_frames:
         return prepared_data
-    training_set = replace(prepared_data.training_set, faulty=())
-    name = finest(prepared_data.subject)
-    odd = oddness(known or cross_validate(name, training_set, []))
-    suspects = [int(index) for index in (-odd).argsort()[: max(len(prepared_frames) // 10, 1)] if odd[index] > 1]
+    paths = [loaded.sample.path for loaded in prepared_data.good]
+    repeats = [paths[index] for index in variety.repeats([loaded.image for loaded in prepared_data.good])]
+    different = len(paths) - len(repeats)
+    if different < max(LEAST_FRAMES, min(len(paths) / _LEAST_DIFFERENT, _LEAST_DIFFERENT)):
+        raise PickglassError(
+            f"the {len(paths)} good frames are copies of {'one picture' if different == 1 else f'{different} pictures'}"
+            ", as when a part or the line stands still, so every other good product would be rejected",
+            "capture different parts, or run the line. If they really differ, give --keep-all",
+        )
+    distinct = prepared_data.without(repeats)
+    good = distinct.training_set
+    strays = [distinct.good[index].sample.path for index in variety.strays(good.good, good.registered)]
+    if strays:  # they have had a say in the part's template or the belt's colour
+        dropped = {*strays, *repeats}
+        distinct = prepare_data([loaded for loaded in frames if loaded.sample.path not in dropped], view, options)
+    return replace(distinct, left_out=distinct.left_out | dict.fromkeys(strays, _ANOTHER_PRODUCT), repeats=len(repeats))
+
+
+def without_flawed(prepared_data: PreparedData, judge: Validation, options: Options) -> PreparedData:
+    """Without the good frames that one detector found far too odd while they were held out: a tenth at most."""
+    frames = prepared_data.training_set.good
+    if options.keep_all or not prepared_data.has_good_frames or len(frames) < variety.LEAST_TO_COMPARE:
+        return prepared_data
+    odd = oddness(judge)
+    suspects = [int(index) for index in (-odd).argsort()[: max(len(frames) // 10, 1)] if odd[index] > 1]
     if not suspects:
         return prepared_data
-    others = [prepared for index, prepared in enumerate(prepared_frames) if index not in suspects]
-    detector = load_detector(name, fit(name, replace(training_set, good=others)))
+    others = [prepared for index, prepared in enumerate(frames) if index not in suspects]
+    training_set = replace(prepared_data.training_set, good=others, faulty=())
+    detector = load(judge.name, fit(judge.name, training_set), training_set)
     left_out: dict[Path, str] = {}
     all_over: dict[Path, float] = {}
     for index in suspects:
-        prepared, path = prepared_frames[index], prepared_data.good[index].sample.path
+        prepared, path = frames[index], prepared_data.good[index].sample.path
         spot = strongest_spot(detector, training_set, prepared)
         if spot.width * spot.height < 0.6 * prepared.grey.size:
             x, y = prepared.to_frame @ (spot.x + spot.width / 2, spot.y + spot.height / 2, 1)
             left_out[path] = f"it seems to hold a defect near {x:.0f},{y:.0f}"
         else:
             all_over[path] = odd[index]
-    # Another lot can differ as much as another product. One such frame is a mistake; several mean that lots vary.
+    # These have the product's own weave or shape. One such frame is a mistake; several mean that lots vary.
     foreign = [path for path, how_odd in all_over.items() if len(all_over) == 1 or how_odd > _FOREIGN]
     left_out |= dict.fromkeys(foreign, "it is unlike the others all over")
-    if left_out:
-        prepared_data = prepare_data(
-            [loaded for loaded in frames if loaded.sample.path not in left_out], prepared_data.view, options
-        )
-    return replace(
-        prepared_data, left_out=prepared_data.left_out | left_out, doubted=tuple(all_over.keys() - left_out.keys())
-    )
+    doubted = tuple(all_over.keys() - left_out.keys())
+    return replace(prepared_data.without(left_out), left_out=prepared_data.left_out | left_out, doubted=doubted)

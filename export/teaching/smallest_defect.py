@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from edge.inspection import tiles
-from edge.inspection.detectors import load_detector
 from edge.inspection.prepare import PreparedFrame
 from edge.progress import track
 from export.data.synthetic_defects import place_on_product, spotted
 from export.teaching.options import Options
-from export.teaching.selection import Plan
+from export.teaching.plan import Plan
 
 CONTRAST = 0.5
 TRIALS, FOUND = 20, 18
@@ -33,27 +32,31 @@ def smallest_found_px(plan: Plan) -> float | None:
     shrunk, asked = view.region.width / view.working_size[0], asked_px(plan.options)
     sizes = sorted({size * shrunk for size in _SIZES_PX if size <= min(view.tile) / 2} | ({asked} if asked else set()))
     sizes = [size for size in sizes if size <= min(view.tile) / 2 * shrunk]
-    pairs = zip(plan.calibration.limits, plan.validations, strict=True)
-    detectors = [(limit, load_detector(each.name, each.model)) for limit, each in pairs]
     corners = np.array(tiles.corners(view.working_size, view.tile))
 
     def rejects(prepared: PreparedFrame, number: int) -> bool:
         fresh = replace(prepared)  # without the grey picture that it may have kept
         tile = tiles.cut(fresh, view.tile)[number]
-        return any(each.detect(tile if each.takes_tiles else fresh).peak > limit.limit for limit, each in detectors)
+        return any(
+            each.detect(tile if each.takes_tiles else fresh).peak > limit.limit for limit, each in plan.detectors
+        )
 
-    def smallest(trial: int) -> int | None:
-        """The first of `sizes` that is found at one place. None if that place is rejected without a spot."""
+    places = []
+    for trial in range(TRIALS):
         prepared = good[trial * len(good) // TRIALS % len(good)]
         centre = place_on_product(prepared, 8, np.random.default_rng(trial))
         number = int(np.abs((corners + np.divide(view.tile, 2) - centre) / view.tile).max(axis=1).argmin())
+        if not rejects(prepared, number):  # without a spot
+            places.append((prepared, centre, number, CONTRAST * (-1) ** trial))
 
-        def finds(size: float) -> bool:
-            with spotted(prepared.image, centre, size / shrunk, CONTRAST * (-1) ** trial):
-                return rejects(prepared, number)
+    def finds(size: float) -> bool:
+        spare = len(places) * (TRIALS - FOUND) // TRIALS
+        for prepared, centre, number, contrast in track(places, "Painting spots"):
+            with spotted(prepared.image, centre, size / shrunk, contrast):
+                spare -= not rejects(prepared, number)
+            if spare < 0:
+                return False
+        return bool(places)
 
-        return None if rejects(prepared, number) else bisect.bisect_left(sizes, True, key=finds)
-
-    firsts = sorted(first for first in map(smallest, track(range(TRIALS), "Painting spots")) if first is not None)
-    index = firsts[-(-len(firsts) * FOUND // TRIALS) - 1] if firsts else len(sizes)
+    index = bisect.bisect_left(sizes, True, key=finds)
     return sizes[index] if index < len(sizes) else None

@@ -7,15 +7,18 @@ from pathlib import Path
 import onnx  # noqa: F401  (so that a missing export extra is reported before any work)
 from msgspec import structs
 
+from edge.config.schema import DEFAULT_BUDGET_MS
 from edge.errors import PickglassError
-from edge.inspection.detectors import NAMES, load_detector
+from edge.inspection.detectors import NAMES
 from edge.recipe.archive import Recipe
 from edge.recipe.manifest import Manifest, View
 from export.data.dataset import Dataset, read_dataset
+from export.teaching.costs import cost_of
 from export.teaching.explain import explain
+from export.teaching.judgement import judge, refusal
 from export.teaching.options import Options
+from export.teaching.plan import Plan
 from export.teaching.resolution import plan_resolution
-from export.teaching.selection import Plan
 from export.trainers import classifier, method_named
 
 __all__ = ["Options", "teach", "teach_again"]
@@ -24,7 +27,12 @@ __all__ = ["Options", "teach", "teach_again"]
 def teach(folder: Path, options: Options) -> Recipe:
     data = read_dataset(folder)
     _check(options, data)
-    return _recipe(*plan_resolution(data, options), data)
+    plan, smallest_px = plan_resolution(data, options)
+    recipe = _recipe(plan, smallest_px, data)
+    judgement = judge(plan, recipe, data)
+    if judgement.grade == "blind" and not options.allow_blind:
+        raise refusal(judgement)
+    return Recipe(structs.replace(recipe.manifest, judgement=judgement), recipe.files)
 
 
 def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
@@ -77,7 +85,7 @@ def _recipe(plan: Plan, smallest_px: float | None, data: Dataset) -> Recipe:
     if len(data.kinds) > 1 or options.accept or "grader" in options.trainers:
         models["grader"] = options.trainers.get("grader", classifier.train)(prepared_data.training_set)
     # What any one detector sees is seen, but a backstop finds only gross faults.
-    borders = {name: load_detector(name, model).border_px for name, model in detectors.items()}
+    borders = {limit.detector: detector.border_px for limit, detector in plan.detectors}
     border = min([border for name, border in borders.items() if not method_named(name).backstop] or borders.values())
     manifest = Manifest(
         subject="part" if prepared_data.training_set.registered else "web",
@@ -89,6 +97,8 @@ def _recipe(plan: Plan, smallest_px: float | None, data: Dataset) -> Recipe:
         detectors=plan.calibration.limits,
         models={name: model.settings for name, model in models.items()},
         accept=options.accept,
+        budget_ms=options.budget_ms
+        or max(cost_of(prepared_data.view, plan.names, options).budget_ms, DEFAULT_BUDGET_MS),
         teaching=explain(plan, smallest_px, data),
     )
     return Recipe(manifest, {f"{name}/{file}": blob for name in models for file, blob in models[name].files.items()})

@@ -5,6 +5,15 @@ from importlib import import_module
 from edge.inspection.detectors import NAMES
 from export.trainers.method import Method, Subject
 
+# The learned features that join the starting methods where those are not enough. The most accurate come first.
+FEATURE_SETS = (
+    ("mobilenet", "dinov2"),
+    ("mobilenet_fast", "dinov2"),
+    ("mobilenet",),
+    ("mobilenet_fast",),
+    ("mobilenet_small",),
+)
+
 
 def method_named(name: str) -> Method:
     method: Method = import_module(f"{__name__}.{name}").METHOD

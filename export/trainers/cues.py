@@ -67,7 +67,16 @@ def train(training_set: TrainingSet) -> Model:
     return Model.of(CuesSettings(tuple(cues)), files)
 
 
-METHOD = Method(train, cost_ms_per_megapixel=7.5, starts=("web", "boards", "part"), usual_spread=(0.078, 150))
+METHOD = Method(
+    train,
+    cost_ms_per_megapixel=7.5,
+    looks_for="fine changes of texture and shade",
+    starts=("web", "boards", "part"),
+    sees_wrong_product=True,
+    usual_spread=0.078,
+    minds_skew=True,
+    trust={"part": 0.7},
+)
 
 
 def _frames(training_set: TrainingSet) -> list[list[PreparedFrame]]:

@@ -47,7 +47,9 @@ def train(training_set: TrainingSet) -> Model:
     return fit(training_set, *samples(training_set)).model()
 
 
-METHOD = Method(train, cost_ms_per_megapixel=14.0, joins=("web",), steady=False)
+METHOD = Method(
+    train, cost_ms_per_megapixel=14.0, looks_for="pixels that look like a defect's", joins=("web",), steady=False
+)
 
 
 def samples(training_set: TrainingSet, *, paint: bool = True) -> tuple[Array, Array]:

@@ -40,7 +40,9 @@ def train(training_set: TrainingSet) -> Model:
     return Model.of(settings, {GRAPH: region_graph(bags, FEATURES, STRENGTHS, width=1.0, penalty=1.0)})
 
 
-METHOD = Method(train, cost_ms_per_megapixel=4.0, joins=("boards",), usual_spread=(0.03, 6))
+METHOD = Method(
+    train, cost_ms_per_megapixel=4.0, looks_for="patches of another colour", joins=("boards",), usual_spread=0.03
+)
 
 
 def true_boxes(mask: Array) -> Array:

@@ -38,7 +38,13 @@ def train(training_set: TrainingSet) -> Model:
 
 
 METHOD = Method(
-    train, cost_ms_per_megapixel=45.0, joins=("part",), needs_part=True, most_pixels=2e6, usual_spread=(0.4, 30)
+    train,
+    cost_ms_per_megapixel=45.0,
+    looks_for="thin cracks and scratches",
+    joins=("part",),
+    needs_part=True,
+    most_pixels=2e6,
+    usual_spread=0.4,
 )
 
 

@@ -28,7 +28,14 @@ def train(training_set: TrainingSet) -> Model:
     return assemble(features, fit_encoder(features))
 
 
-METHOD = Method(train, cost_ms_per_megapixel=100.0, joins=("web",), steady=False, least_limit=LEAST_LIMIT)
+METHOD = Method(
+    train,
+    cost_ms_per_megapixel=100.0,
+    looks_for="changes in the weave",
+    joins=("web",),
+    steady=False,
+    least_limit=LEAST_LIMIT,
+)
 
 
 def patches(training_set: TrainingSet) -> Array:

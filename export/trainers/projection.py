@@ -24,7 +24,13 @@ def train(training_set: TrainingSet) -> Model:
     return assemble(training_set, [_least_squares(*runs(training_set, axis)) for axis in range(len(DIRECTIONS))])
 
 
-METHOD = Method(train, cost_ms_per_megapixel=0.3, starts=("web", "boards"), backstop=True)
+METHOD = Method(
+    train,
+    cost_ms_per_megapixel=0.3,
+    looks_for="lines right across or along the web",
+    starts=("web", "boards"),
+    backstop=True,
+)
 
 
 def runs(training_set: TrainingSet, axis: int) -> tuple[Array, Array]:

@@ -38,7 +38,7 @@ def train(training_set: TrainingSet) -> Model:
     return Model({}, {GRAPH: network, PLAIN_GRAPH: _plain_graph([bag for bag, faulty in bags if not faulty])})
 
 
-METHOD = Method(train, cost_ms_per_megapixel=7.0, joins=("web",))
+METHOD = Method(train, cost_ms_per_megapixel=7.0, looks_for="regions that stand out", joins=("web",))
 
 
 def _shadows_apart(bags: Sequence[Bag]) -> Iterator[Bag]:

@@ -70,7 +70,7 @@ class _Fit:
         return mean
 
 
-def fit_registration(images: Sequence[Array], *, force: bool = False) -> Model | None:
+def fit_registration(images: Sequence[Array], *, force: bool = False, judges_misfits: bool = False) -> Model | None:
     """A model for images of this size; None when they share no layout, as on a web, unless `force` is set."""
     halvings = max(math.ceil(math.log(math.prod(size_of(images[0])) / TEMPLATE_PIXELS, 4)), 0)
     fit = _fit(_greys(images, halvings, _TRIAL_FRAMES))
@@ -84,7 +84,7 @@ def fit_registration(images: Sequence[Array], *, force: bool = False) -> Model |
             fit = _fit(_greys(images, halvings, _TRIAL_FRAMES))
     fit = _Fit(_greys(images, halvings, MAX_FRAMES), fit.template, fit.turn)
     fit = _Fit(fit.greys, fit.mean(), fit.turn)
-    settings = _settings(fit, halvings, images[0])
+    settings = msgspec.structs.replace(_settings(fit, halvings, images[0]), judges_misfits=judges_misfits)
     if not is_part and (np.quantile(fit.matches, 0.25) < 0.5 or not settings.contrast):
         settings = msgspec.structs.replace(settings, reach=0, cost_ms=0)
     return Model.of(settings, {TEMPLATE: cv2.imencode(".png", fit.template)[1].tobytes()})

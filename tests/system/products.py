@@ -62,7 +62,7 @@ def _parts(taught, unseen):
     def on_the_line(picture):
         return photograph(carried(picture, random.integers(5), ground), random)
 
-    recipe = _teach(map(on_the_line, taught), subject="part")
+    recipe = _teach(map(on_the_line, taught), subject="part", detectors=["cues"])
     inspector = Inspector(recipe)
     return PartsProduct(recipe, [each for each in unseen if inspector.inspect(on_the_line(each)).passed], ground)
 

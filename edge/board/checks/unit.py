@@ -22,12 +22,13 @@ def state(installation: Installation) -> Iterator[CheckResult]:
 
 def budget(installation: Installation) -> Iterator[CheckResult]:
     config, status = installation.config, installation.status
-    of_budget = f"of a budget of {config.budget_ms:g} ms"
+    budget_ms = config.budget_for(installation.recipe.manifest.budget_ms if installation.recipe else None)
+    of_budget = f"of a budget of {budget_ms:g} ms"
     if installation.recipe is None:
         yield CheckResult("skip" if status else "FAIL", "there is no recipe yet", "send one with `pickglass deploy`")
     elif status is None or status.recipe is None:
         yield CheckResult("ok", f"the recipe takes {prove(installation.recipe, config):.1f} ms a frame, {of_budget}")
-    elif status.latency.p99_ms >= config.budget_ms:
+    elif status.latency.p99_ms >= budget_ms:
         yield CheckResult("FAIL", f"frames run out {of_budget}", "raise budget_ms, or slow the line or the camera")
     else:
         yield CheckResult("ok", f"99% of recent frames took under {status.latency.p99_ms:.1f} ms, {of_budget}")

@@ -7,7 +7,7 @@ from edge.inspection.detectors.evidence import Evidence
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
 
-# In running order. Each is imported only when a recipe has it, and its trainer has the same name.
+# In running order. Each is imported only when a recipe has it, and its trainer's file has the detector's name.
 _CLASSES = {
     "projection": "ProjectionDetector",
     "cues": "CuesDetector",
@@ -16,6 +16,10 @@ _CLASSES = {
     "rbf": "RbfDetector",
     "fmmis": "FmmisDetector",
     "frangi": "FrangiDetector",
+    "mobilenet_small": "features.FeaturesDetector",
+    "mobilenet_fast": "features.FeaturesDetector",
+    "mobilenet": "features.FeaturesDetector",
+    "dinov2": "features.FeaturesDetector",
 }
 NAMES = tuple(_CLASSES)
 
@@ -40,7 +44,8 @@ class Detector(ABC):
 def detector_class(name: str) -> type[Detector]:
     if name not in _CLASSES:
         raise ValueError(f"there is no detector called {name!r}")
-    found: type[Detector] = getattr(import_module(f"{__name__}.{name}"), _CLASSES[name])
+    module, _, title = _CLASSES[name].rpartition(".")
+    found: type[Detector] = getattr(import_module(f"{__name__}.{module or name}"), title)
     return found
 
 

@@ -49,6 +49,8 @@ def _store(visit: Visit) -> tuple[Draft, Stored]:
     draft = visit.panel.drafts.reviewed(visit.text("token"))
     if draft.missed and not visit.text("accept_misses"):
         raise PickglassError("this recipe misses marked faults", "tick the box to accept that, or discard it")
+    if draft.is_blind and not visit.text("accept_blind"):
+        raise PickglassError("this recipe is nearly blind", "tick the box to accept that, or discard it")
     return draft, visit.panel.store.add(draft.name, load_recipe(draft.path))
 
 

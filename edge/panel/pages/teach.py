@@ -11,6 +11,7 @@ from pathlib import Path
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
+from edge.config.reader import demands
 from edge.errors import PickglassError
 from edge.panel.capture import MAX_FRAMES
 from edge.panel.catalogue import Product
@@ -80,7 +81,10 @@ def teach(visit: Visit) -> Response:
         raise PickglassError("this unit lacks the export extra", "download the frames and teach on a workstation")
     product = _product(visit)
     like = ["--like", str(visit.panel.store.path(product.stored))] if product.stored else []
-    visit.panel.drafts.teach(product.name, _frames(visit, product), [*like, *_options(visit, product)])
+    keep = ["--keep-all"] if visit.text("keep_all") else []
+    # Review shows the judgement, and asks before it lets a blind recipe through.
+    options = [*like, *keep, "--allow-blind", *_options(visit, product)]
+    visit.panel.drafts.teach(product.name, _frames(visit, product), options)
     return visit.done(go="/review")
 
 
@@ -99,8 +103,8 @@ def _options(visit: Visit, product: Product) -> list[str]:
     """What Set-up asked for, and what this unit must keep up with."""
     model = _MODEL.read_text() if _MODEL.exists() else ""
     board = ["--board", "pi4"] if re.search(r"(Pi|Module) 4", model) else []
-    config = visit.panel.config
-    return [*product.teach_options(), "--budget-ms", f"{config.budget_ms:g}", "--fps", f"{config.camera.fps:g}", *board]
+    line = zip(("--fps", "--budget-ms"), demands(visit.panel.config), strict=True)
+    return [*product.teach_options(), *(word for flag, value in line if value for word in (flag, f"{value:g}")), *board]
 
 
 def _zipped(files: dict[str, Path], command: str, scratch: Path) -> Iterator[bytes]:

@@ -119,5 +119,5 @@ def test_any_mangled_file_loads_or_is_refused_in_one_line(tmp_path):
             assert "\n" not in str(error) and "unit.toml" in str(error)
         else:
             assert len(set(config.outputs.values())) == len(config.outputs)
-            assert all(gate.delay_ms >= config.budget_ms for gate in config.gates)
+            assert all(gate.delay_ms >= config.budget_for(None) for gate in config.gates)
     assert 100 < refused < 1490

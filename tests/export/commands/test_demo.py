@@ -9,6 +9,7 @@ from edge.images import read_frame
 
 def test_the_demo_teaches_exports_runs_and_keeps_what_was_there(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PICKGLASS_MODELS", str(tmp_path))  # which is empty: the demo must need no weights
     (tmp_path / "pickglass-demo").mkdir()
     (tmp_path / "pickglass-demo/unit.toml").write_text("mine")
 

@@ -11,16 +11,10 @@ from edge.inspection.verdict import Reason
 from edge.recipe.manifest import Box
 from export.teaching.teach import Options, teach, teach_again
 from tests.parts import draw, photograph, random_placing
-from tests.surfaces import board, damaged_board
+from tests.surfaces import board, damaged_board, written
 from tests.weaving import flawed_frames, good_frames, write_frames
 
 SIZE = (192, 160)
-
-
-def written(folder, frames):
-    for index, frame in enumerate(frames):
-        write_image(folder / f"{index}.png", frame)
-    return folder
 
 
 def names(recipe):
@@ -54,7 +48,7 @@ def test_cloth_is_taught_as_a_web_with_projection_first(recipe):
 
 def test_teaching_says_how_far_the_limit_can_be_trusted(recipe):
     said = " ".join(recipe.manifest.teaching)
-    assert "extrapolated from 24 held-out good frames" in said
+    assert "estimated from 24 good frames" in said
     assert "300 new good frames" in said
     assert "1,080 false alarms an hour" in said
 
@@ -65,8 +59,8 @@ def test_a_part_is_registered_and_an_empty_belt_is_rejected(tmp_path):
     def shots(image, count):
         return [photograph(image, random_placing(image, random, 6, 4), random) for _ in range(count)]
 
-    recipe = teach(written(tmp_path, shots(part, 20)), Options())
-    assert (recipe.manifest.subject, names(recipe)) == ("part", ["cues"])
+    recipe = teach(written(tmp_path, shots(part, 20)), Options(frames_per_second=30))
+    assert (recipe.manifest.subject, names(recipe)) == ("part", ["cues", "mobilenet_fast"])
     assert rejects(recipe, shots(part, 30)) <= 1
     assert rejects(recipe, shots(cv2.circle(part.copy(), (120, 30), 5, 255, cv2.FILLED), 5)) == 5
     assert Inspector(recipe).inspect(shots(np.full_like(part, part[0, 0]), 1)[0]).reason is Reason.ABSENT

@@ -1,0 +1,70 @@
+"""The graphs that turn a picture into a description of each of its patches."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.images import Array
+from export.onnx import dinov2, mobilenet, weights
+from export.onnx.builder import GraphBuilder
+
+Grid = tuple[int, int]  # columns and rows of patches
+Tensors = Mapping[str, Array]
+
+_MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])  # of ImageNet's RGB
+_DINOV2_LAYERS = {5: 1.0, 7: 1.0, 9: 3.0}  # and their weights; MobileNet already sees what the early ones do
+
+
+@dataclass(frozen=True)
+class Network:
+    """`describe` adds the layers from normalised RGB to an array of shape (patches, features)."""
+
+    weights: weights.Weights
+    patch_px: int
+    describe: Callable[[GraphBuilder, str, Tensors, Grid], str]
+
+    def graph(self, tensors: Tensors, grid: Grid) -> bytes:
+        graph = GraphBuilder("backbone", f"Describes each patch of a picture. Weights: {self.weights.credit}.")
+        shape = [grid[1] * self.patch_px, grid[0] * self.patch_px, 3]
+        image = graph.op("Transpose", graph.input("image", shape, "blue, green and red", np.uint8), perm=[2, 0, 1])
+        image = graph.op("Unsqueeze", graph.op("Cast", graph.op("Gather", image, [2, 1, 0]), to=1), [0])
+        image = graph.op(
+            "Mul", graph.op("Sub", image, 255 * _MEAN[:, None, None]), 1 / (255 * _DEVIATION[:, None, None])
+        )
+        patches = self.describe(graph, image, tensors, grid)
+        graph.output(patches, "patches", [math.prod(grid), "features"], "one row for each patch, row by row")
+        return graph.to_bytes()
+
+
+def add_blur(graph: GraphBuilder, planes: str, channels: int, sigma: float) -> str:
+    """A Gaussian blur of each plane of (1, channels, rows, columns)."""
+    reach = 1 if channels > 1 else math.ceil(2 * sigma)
+    line = cv2.getGaussianKernel(2 * reach + 1, sigma)
+    padded = graph.op("Pad", planes, [0, 0, reach, reach] * 2, mode="reflect")
+    return graph.op("Conv", padded, np.tile(line @ line.T, (channels, 1, 1, 1)), group=channels)
+
+
+def _dinov2(graph: GraphBuilder, image: str, tensors: Tensors, grid: Grid) -> str:
+    taps = dinov2.add_dinov2(graph, image, tensors, grid, list(_DINOV2_LAYERS))
+    units = (graph.op("LpNormalization", tap) for tap in taps)
+    return graph.op("Sum", *(graph.op("Mul", *pair) for pair in zip(units, _DINOV2_LAYERS.values(), strict=True)))
+
+
+def _mobilenet(
+    stages: mobilenet.Stages, channels: int, sigma: float
+) -> Callable[[GraphBuilder, str, Tensors, Grid], str]:
+    def describe(graph: GraphBuilder, image: str, tensors: Tensors, grid: Grid) -> str:
+        *_, fine, middle, deep = mobilenet.add_mobilenet(graph, image, tensors, stages)
+        fine = graph.op("AveragePool", fine, kernel_shape=[2, 2], strides=[2, 2])
+        planes = add_blur(graph, graph.op("Concat", fine, middle, deep, axis=1), channels, sigma)
+        return graph.op("Transpose", graph.op("Reshape", planes, [channels, math.prod(grid)]))
+
+    return describe
+
+
+DINOV2 = Network(weights.DINOV2_SMALL, dinov2.PATCH_PX, _dinov2)
+MOBILENET_LARGE = Network(weights.MOBILENET_LARGE, 16, _mobilenet(mobilenet.LARGE, 232, sigma=0.6))
+MOBILENET_SMALL = Network(weights.MOBILENET_SMALL, 16, _mobilenet(mobilenet.SMALL, 112, sigma=0.8))

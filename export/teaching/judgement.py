@@ -1,0 +1,185 @@
+"""Says in plain words how good a finished recipe is: what it sees, what it does not, and what to do next."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.commands.inspect import judge_files
+from edge.errors import PickglassError
+from edge.files import printable
+from edge.images import Array
+from edge.inspection.inspector import Inspector
+from edge.inspection.verdict import Verdict
+from edge.recipe.archive import Recipe
+from edge.recipe.manifest import Grade, Judgement
+from export.data.dataset import Dataset, Sample
+from export.evaluation.rates import Rate
+from export.teaching.plan import Plan
+
+_BLIND, _GOOD = 0.15, 0.6  # shares of the clear artificial defects, or of the real ones
+_ENOUGH_FRAMES, _ENOUGH_REAL = 25, 5
+_MOST_NAMED = 10
+_GROUPS = {
+    "small spots": ("spot",),
+    "scratches and lines": ("scratch", "bar"),
+    "stains": ("stain", "blot"),
+    "small changes of texture": ("tear",),
+    "pieces that are missing or out of place": ("misplaced", "missing", "pasted"),
+}
+_HEADLINES = {
+    "good": "Result: good.",
+    "limited": "Result: usable, with limits.",
+    "blind": "Result: nearly blind. Most faulty products would pass.",
+}
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """`clear` has the kind of each clear artificial defect, and whether it was caught. `missed` are taught frames."""
+
+    clear: list[tuple[str, bool]]
+    taught: int
+    missed: list[tuple[Sample, Verdict]]
+    new_real: Rate
+    false_rejects: Rate
+
+
+def judge(plan: Plan, recipe: Recipe, data: Dataset) -> Judgement:
+    found = _measure(plan, recipe, data)
+    grade = _grade(found, plan)
+    lines = [
+        _HEADLINES[grade],
+        *_sight(found),
+        *_real(found, plan),
+        _false_rejects(found, plan),
+        _next(found, plan, grade),
+    ]
+    return Judgement(grade, tuple(map(printable, lines)))
+
+
+def refusal(judgement: Judgement) -> PickglassError:
+    seen, advice = " ".join(judgement.lines[1:-2]), judgement.lines[-1]
+    return PickglassError(
+        f"the recipe is nearly blind, so most faulty products would pass. {seen} {advice} Nothing was written",
+        "to write it all the same, give --allow-blind",
+    )
+
+
+def _measure(plan: Plan, recipe: Recipe, data: Dataset) -> _Findings:
+    """The faulty frames go through the finished recipe from their files, exactly as `inspect` would take them."""
+    telling = zip(plan.trials, plan.telling | plan.has_features, strict=True)
+    clear = [defect for defect, tells in telling if tells and defect.strength >= 0.5]
+    caught = plan.rejects([defect.prepared for defect in clear]).tolist()
+    taught = [sample for sample in data.faulty if sample.kind not in plan.options.accept]
+    verdicts = (
+        judge_files(Inspector(recipe), [sample.path for sample in taught], "Checking faulty frames") if taught else []
+    )
+    real, good = plan.calibration.faulty[plan.to_catch], plan.calibration.good
+    return _Findings(
+        [(defect.kind, hit) for defect, hit in zip(clear, caught, strict=True)],
+        len(taught),
+        [(sample, verdict) for sample, (_, verdict) in zip(taught, verdicts, strict=True) if verdict.passed],
+        Rate.of((real[~np.isnan(real)] > 1).tolist()),
+        Rate.of((good[~np.isnan(good)] > 1).tolist()),
+    )
+
+
+def _grade(found: _Findings, plan: Plan) -> Grade:
+    """Real defects that teaching had not seen say more than artificial ones, once there are a few."""
+    artificial = Rate.of(hit for _, hit in found.clear)
+    shares = [artificial.share] if artificial.total else []
+    if found.new_real.total >= _ENOUGH_REAL:
+        shares.append(found.new_real.share)
+    shares = shares or [1 - len(found.missed) / max(found.taught, 1)]
+    if max(shares) < _BLIND:
+        return "blind"
+    is_proven = len(plan.prepared_data.good) >= _ENOUGH_FRAMES and not _rejects_too_many(found, plan)
+    return "good" if shares[-1] >= _GOOD and is_proven and not found.missed else "limited"
+
+
+def _rejects_too_many(found: _Findings, plan: Plan) -> bool:
+    return found.false_rejects.count > 2 + 2 * plan.options.false_reject_rate * found.false_rejects.total
+
+
+def _sight(found: _Findings) -> list[str]:
+    if not found.clear:
+        return []
+    rates = {words: Rate.of(hit for kind, hit in found.clear if kind in kinds) for words, kinds in _GROUPS.items()}
+    seen, unseen = (
+        ", ".join(
+            f"{words} ({_of(rate)})" for words, rate in rates.items() if rate.total and (rate.share >= _GOOD) == sees
+        )
+        for sees in (True, False)
+    )
+    total = Rate.of(hit for _, hit in found.clear)
+    return [
+        f"As a test, clear defects were drawn on your good frames. The recipe caught {_of(total)}.",
+        *([f"It sees {seen}."] if seen else []),
+        *([f"It often misses {unseen}."] if unseen else []),
+    ]
+
+
+def _real(found: _Findings, plan: Plan) -> list[str]:
+    if not found.taught:
+        return []
+    lines = [f"It rejects {found.taught - len(found.missed)} of your {found.taught} faulty frames."]
+    if found.new_real.total:
+        lines[0] += f" When each was kept out of teaching, as a new defect would be, it caught {_of(found.new_real)}."
+    for sample, verdict in found.missed[:_MOST_NAMED]:
+        lines.append(f"It passes {_name(sample)}: {_why_missed(verdict, plan.calibration.good)}.")
+    if rest := found.missed[_MOST_NAMED:]:
+        lines.append(f"It also passes, for such reasons, {', '.join(_name(sample) for sample, _ in rest)}.")
+    return lines
+
+
+def _why_missed(verdict: Verdict, good: Array) -> str:
+    if verdict.defects:
+        return f"it takes the defect for {verdict.defects[0].kind}, which is accepted"
+    score = f"it scores {math.floor(100 * verdict.score) / 100:.2f} where the limit is 1"
+    if higher := int(np.sum(good >= verdict.score)):
+        return f"{score}, and {higher} of your good frames look at least as odd"
+    return f"{score}, only a little above your good frames"
+
+
+def _false_rejects(found: _Findings, plan: Plan) -> str:
+    rate = found.false_rejects
+    low, high = rate.interval
+    frames = "good frames" if plan.prepared_data.has_good_frames else "frames' unmasked parts"
+    return (
+        f"When each was kept out of teaching, it rejected {_of(rate)} {frames}. "
+        f"So few frames only show that the true rate lies between {low:.1%} and {high:.0%}."
+    )
+
+
+def _next(found: _Findings, plan: Plan, grade: Grade) -> str:
+    options, count, steps = plan.options, len(plan.prepared_data.good), []
+    sees_little = grade == "blind" or found.missed or np.mean([hit for _, hit in found.clear] or 1) < _GOOD
+    if sees_little and options.detectors:
+        steps.append("leave out --detector, so that teaching can choose")
+    elif sees_little and (options.budget_ms or options.frames_per_second) and not plan.has_best_features:
+        steps.append("allow more time for a frame, with a lower --fps or a higher --budget-ms")
+    if not plan.prepared_data.has_good_frames:
+        steps.append("add good frames, so that the limit can aim at a false-reject rate")
+    elif count < _ENOUGH_FRAMES:
+        steps.append(f"teach from {_ENOUGH_FRAMES} good frames or more")
+    elif _rejects_too_many(found, plan):
+        steps.append("teach from more lots or runs, since each new one looks strange to it")
+    if sees_little:
+        steps.append(
+            "check that all good frames show one product in steady light, and use --region to cut away the rest"
+        )
+        steps.append(
+            "add more faulty frames, with masks" if found.taught else "add faulty frames in a folder beside good/"
+        )
+    if grade != "blind":
+        steps.append("try it on new good and faulty frames with `pickglass evaluate`")
+    return f"Next: {'; '.join(steps)}."
+
+
+def _of(rate: Rate) -> str:
+    return f"{rate.count} of {rate.total}"
+
+
+def _name(sample: Sample) -> str:
+    return f"{sample.path.parent.name}/{sample.path.name}"

@@ -1,0 +1,130 @@
+"""Teaches the detectors that compare learned features with a memory of good patches."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.images import Array
+from edge.inspection.detectors.features import BACKBONE, MEMORY, Backbone, FeaturesDetector, FeaturesSettings, Window
+from edge.progress import track_map
+from edge.recipe.archive import Model
+from export.data.part_outline import part_outline
+from export.data.training_set import Example, TrainingSet
+from export.onnx.backbones import Network
+from export.trainers.frames import no_material, spread
+from export.trainers.memory import Tuning, fit_memory
+from export.trainers.memory_head import fit_head
+from export.trainers.method import Method, Subject
+
+_MOST_GOOD, _MOST_FAULTY = 80, 60
+_MARGIN = 0.15  # around a part, as a share of its size
+_WORTH_CROPPING = 0.7  # of the frame's area
+_MOST_ZOOM = 2.0
+_MOST_CACHED = 400
+_TAIL = 0.9  # the memory that ships has seen more frames than those that were measured, and is less often surprised
+_TRUST_ON_WEBS = 0.6  # a web's defects are mostly finer than a patch
+
+
+@dataclass(frozen=True)
+class FeatureTrainer:
+    """One size of detector: a network that describes up to `patches` patches of a frame, and its memory."""
+
+    network: Network
+    patches: int
+    tuning: Tuning
+
+    def method(self, looks_for: str, cost_ms: float, *, int8: bool = False) -> Method:
+        trust: dict[Subject, float] = {"web": _TRUST_ON_WEBS, "boards": _TRUST_ON_WEBS}
+        return Method(
+            self.train,
+            0.3,
+            looks_for,
+            sees_wrong_product=True,
+            usual_spread=0.045,
+            tail=_TAIL,
+            trust=trust,
+            cost_ms=cost_ms,
+            int8=int8,
+            load=self.load,
+        )
+
+    def train(self, training_set: TrainingSet) -> Model:
+        backbone, frames = self._backbone(training_set), spread(training_set.good, _MOST_GOOD)
+        settings = backbone.settings
+        judged = [_cover(frame.valid, settings) > 0.5 for frame in frames]
+        if np.sum(judged) < 16:
+            raise no_material("learned features")
+        good = list(track_map(backbone, frames, "Describing good frames"))
+        memory, head = fit_memory(good, judged, settings.grid, self.tuning), None
+        faulty = spread([each for each in training_set.faulty if each.kind not in training_set.accept], _MOST_FAULTY)
+        marked = [_marked(example, settings) for example in faulty]
+        if np.any(marked):
+            described = track_map(backbone, [example.prepared for example in faulty], "Describing faulty frames")
+            head = fit_head(memory, good, list(described), marked)
+        return Model.of(settings, {BACKBONE: backbone.content, MEMORY: memory.graph(head)})
+
+    def load(self, model: Model, training_set: TrainingSet) -> FeaturesDetector:
+        return FeaturesDetector(model, self._backbone(training_set))
+
+    def _backbone(self, training_set: TrainingSet) -> "_CachedBackbone":
+        if self not in training_set.cache:
+            network, window = self.network, _window(training_set)
+            per_pixel = min(math.sqrt(self.patches / math.prod(window.size)), _MOST_ZOOM / network.patch_px)
+            short = max(round(min(window.size) * per_pixel), 3)
+            long = max(min(round(max(window.size) * per_pixel), self.patches // short), 3)
+            grid = (long, short) if window.size[0] > window.size[1] else (short, long)
+            settings = FeaturesSettings(window, grid, network.patch_px, network.weights.credit)
+            content = network.graph(network.weights.read(training_set.models), grid)
+            training_set.cache[self] = _CachedBackbone(settings, content)
+        backbone: _CachedBackbone = training_set.cache[self]
+        return backbone
+
+
+class _CachedBackbone(Backbone):
+    """Teaching looks at each frame many times, and the network is by far the slowest part."""
+
+    def __init__(self, settings: FeaturesSettings, content: bytes) -> None:
+        super().__init__(settings, content)
+        self.settings, self.content = settings, content
+        self._described: dict[bytes, Array] = {}
+
+    def describe(self, view: Array) -> Array:
+        key = hashlib.sha256(view.data).digest()
+        patches = self._described[key] if key in self._described else super().describe(view)
+        if len(self._described) < _MOST_CACHED:
+            self._described[key] = patches
+        return patches
+
+
+def _marked(example: Example, settings: FeaturesSettings) -> Array:
+    """The patches in which the defect may lie."""
+    if example.mask is None:
+        return _cover(example.prepared.valid, settings) > 0.5
+    return _cover(example.mask, settings) > 0
+
+
+def _cover(mask: Array | None, settings: FeaturesSettings) -> Array:
+    """The share of each patch that a mask of the frame covers."""
+    grid = settings.grid
+    if mask is None:
+        return np.ones(math.prod(grid))
+    fine = (8 * grid[0], 8 * grid[1])
+    step = math.ceil(settings.window.size[0] / fine[0])
+    thick = cv2.dilate(mask, np.ones((step, step), np.uint8))  # so that sampling cannot miss a hairline
+    seen = cv2.warpAffine(thick, settings.window.matrix(fine), fine, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return cv2.resize(seen / np.float32(255), grid, interpolation=cv2.INTER_AREA).ravel()
+
+
+def _window(training_set: TrainingSet) -> Window:
+    """The network's few patches are spent on the part. The other detectors judge the belt around it."""
+    width, height = training_set.good[0].size
+    if training_set.registered:
+        centre, size, degrees = cv2.minAreaRect(part_outline(spread(training_set.good, 24)))
+        margin = max(_MARGIN * math.sqrt(math.prod(size)), 16)
+        if (size[0] + margin) * (size[1] + margin) < _WORTH_CROPPING * width * height:
+            across, down = size[::-1] if round(degrees / 90) % 2 else size
+            return Window((centre[0], centre[1]), (across + margin, down + margin), math.remainder(degrees, 90))
+    return Window((width / 2, height / 2), (width, height))

@@ -1,0 +1,8 @@
+"""MobileNetV3-Large features. They see colour, print and small faults of outline."""
+
+from export.onnx.backbones import MOBILENET_LARGE
+from export.trainers.features import FeatureTrainer
+from export.trainers.memory import Tuning
+
+TRAINER = FeatureTrainer(MOBILENET_LARGE, 400, Tuning(size=1024, steadying=2.0, place_weight=0.12, blur=1.0))
+METHOD = TRAINER.method("colours and details that good frames do not have", cost_ms=6.5)
