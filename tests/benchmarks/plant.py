@@ -21,7 +21,9 @@ def run_until(line, product, amount, **details):
     score, seeds = PlantScore(), itertools.count()
     while score.amount < amount:
         seed = next(seeds)
-        score += line(product, seed, SECONDS_PER_RUN, ("encoder", "running")[seed % 2], **details)
+        run = line(product, seed, SECONDS_PER_RUN, ("encoder", "running")[seed % 2], **details)
+        score += run
+        print(f"{score.amount / amount:4.0%}", *run.escaped, end="\n" if run.escaped else "\r", file=sys.stderr)
     return score
 
 
@@ -29,15 +31,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--km", type=float, default=10)
     parser.add_argument("--parts", type=int, default=100_000)
+    parser.add_argument("--only", metavar="NAME", help="cloth, boards, film or parts")
     options, data, holds = parser.parse_args(), data_folder(), True
     mm = options.km * 1e6
     for name, line, make, amount, unit in (
         ("cloth", run_web, lambda: products.real_cloth(data / "aitex/02"), 0.5 * mm, 1e3),
         ("boards", run_web, lambda: products.real_boards(data / "wood"), 0.5 * mm, 1e3),
-        ("generated plain film", run_web, products.generated_film, 0.3 * mm, 1e3),
+        ("film", run_web, products.generated_film, 0.3 * mm, 1e3),
         ("parts", run_parts, lambda: products.real_parts(data / "figurine"), options.parts, 1),
     ):
-        if not amount:
+        if options.only not in (None, name):
             continue
         started, product = time.process_time(), make()
         failing, sound = run_until(line, product, amount), run_until(line, product, amount / 10, kinds=())
