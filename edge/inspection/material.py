@@ -18,7 +18,7 @@ from edge.recipe.manifest import Box, Manifest, Record
 GRID_SIDE = 320
 _GAINS = np.geomspace(0.7, 1 / 0.7, 15)
 _SLOPES = np.tan(np.radians(np.linspace(-5, 5, 41)))[:, None]
-_BELT_NOISE, _BELT_LIGHT = 16.0, 0.3  # belt may differ from the taught colour by these levels, or by this share
+_BELT_LIGHT = 0.3  # belt may differ from the taught colour by this share, or by its noise
 _BELT_SHARE = 0.7  # the rest may be chips and dust
 _WIDEST_TEAR = 0.25  # of the frame; more than that is no longer a picture of the material
 _SPECK = np.ones((3, 3), np.uint8)
@@ -43,7 +43,7 @@ class MaterialSettings(Record, frozen=True):
     least_seen: float = 0.0
     pieces: bool = False
     widest_gap: float = 0.0
-    belt_noise: float = _BELT_NOISE
+    belt_noise: float = 32.0  # in grey levels; generous, for format 1, which did not measure it
 
 
 class Material(NamedTuple):

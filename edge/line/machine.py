@@ -135,7 +135,7 @@ class Machine:
         if now > self.flow.last_moment(workpiece):
             verdict = Verdict.unjudged(Reason.LATE)
         elif workpiece.verdict is None and (workpiece.stretch or not workpiece.recheck):
-            verdict = self._image.review(verdict, workpiece.captured, workpiece.recipe.proved.brightness)
+            verdict = self._image.review(verdict, workpiece.captured, workpiece.recipe.proved)
         workpiece.settle(verdict, now)
 
     def trigger(self, at: float) -> int:

@@ -1,5 +1,6 @@
 """Troubles of the picture and of the material that only show over many frames."""
 
+import math
 from collections import deque
 
 from edge.config.schema import LineStopConfig
@@ -7,9 +8,9 @@ from edge.inspection.verdict import UNJUDGED_SCORE, Reason, Verdict
 from edge.line.health import Cleared, Raised, Reporter
 from edge.line.messages import Outcome
 from edge.line.problems import Problem, ProblemKind
-from edge.runtime.ipc import CapturedFrame
+from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
-_DRIFT_FRAMES = 100
+_DRIFT_FRAMES, _SPREADS = 100, 5
 _UNJUDGED_S, _UNJUDGED_OUTCOMES = 2.0, 5
 _CURES = {
     Reason.BLACK: "check the light and the lens cap",
@@ -37,7 +38,7 @@ class ImageMonitor:
     def start_again(self) -> None:
         self._frames = 0
 
-    def review(self, verdict: Verdict, captured: CapturedFrame, taught_brightness: float) -> Verdict:
+    def review(self, verdict: Verdict, captured: CapturedFrame, recipe: ProvedRecipe) -> Verdict:
         """A frame that already has a better reason, such as black, keeps it."""
         if verdict.reason not in (None, Reason.DEFECT):
             return (
@@ -47,7 +48,7 @@ class ImageMonitor:
             return Verdict.unjudged(Reason.FROZEN)
         if verdict.gaps:  # the belt's share of the picture says nothing about the lamp
             return verdict
-        light = (captured.brightness + 1) / (taught_brightness + 1)
+        light = (captured.brightness + 1) / (recipe.brightness + 1)
         self._frames = min(self._frames + 1, _DRIFT_FRAMES)
         self._light += (light - self._light) / self._frames
         drift = abs(self._light - 1) / self._max_drift
@@ -56,8 +57,10 @@ class ImageMonitor:
             self._report(Raised(Problem(ProblemKind.LIGHT, cause, _CURES[Reason.LIGHT_DRIFT])))
         elif drift < 0.4:
             self._report(Cleared(ProblemKind.LIGHT))
-        # The frame's own light counts too, so that frames pass again as soon as the lamp is mended.
-        if abs(light - 1) > self._max_drift * (1 if drift > 1 else 2):
+        # One frame may be further off than the mean: by its defects, or as good material differs.
+        is_explained = not verdict.passed or recipe.shade_spread is None
+        most = min(2 * self._max_drift, math.inf if is_explained else _SPREADS * (recipe.shade_spread or 0))
+        if abs(light - 1) > max(self._max_drift, most if drift <= 1 else 0):
             return Verdict(Reason.LIGHT_DRIFT, UNJUDGED_SCORE, verdict.ms, verdict.defects)
         return verdict
 

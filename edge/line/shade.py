@@ -11,7 +11,7 @@ from typing import NamedTuple
 from edge.line.health import Cleared, Raised, Reporter
 from edge.line.problems import Problem, ProblemKind
 
-_LEAST_TOLERANCE, _SPREADS = 0.12, 5
+_LEAST_TOLERANCE = 0.12
 _DRIFT_PER_S, _DRIFT_PER_VIEW = 0.002, 0.02
 _LEAST_OVERLAP = 1 / 8  # two bands, so that an edge cannot hide between two frames
 _SHAPE_FRAMES = 30
@@ -28,12 +28,14 @@ class ShadeSighting(NamedTuple):
     has_wide_defect: bool
 
 
-class ShadeMonitor:
-    """`spread` is how much the shade of the teaching frames differed, if the recipe says."""
+def shade_tolerance(spread: float | None, in_pieces: bool) -> float:
+    """`spread` is that of the teaching frames' shade, if the recipe says. Each new piece may have any of theirs."""
+    return math.inf if spread is None else max(_LEAST_TOLERANCE, (5 if in_pieces else 3) * spread)
 
-    def __init__(self, spread: float | None, report: Reporter) -> None:
-        self._tolerance = math.inf if spread is None else max(_LEAST_TOLERANCE, _SPREADS * spread)
-        self._report = report
+
+class ShadeMonitor:
+    def __init__(self, tolerance: float, report: Reporter) -> None:
+        self._tolerance, self._report = tolerance, report
         self._last: ShadeSighting | None = None
         self._usual = self._clean = self._level = self._unevenness = 0.0
         self._shape: list[float] = []

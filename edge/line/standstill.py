@@ -16,13 +16,18 @@ class Standstill:
     """Bounds how far the line may have run on uncounted: its overrun.
 
     When the doubt ends, `on_slip` gets the part of the overrun that the picture did not rule out. A web is in doubt
-    until its picture shows rest. Parts leave the picture empty between them, so there it takes a sign of movement.
+    until its picture shows rest. So are parts before a pass gate, unless a second sensor says that they stand. Other
+    parts are in doubt only on a sign of movement, or a reject gate would fire all through a stop with nothing in view.
     """
 
     def __init__(self, config: Config, on_slip: Callable[[float], None]) -> None:
         self.top_speed = config.line.speed_mm_s or 0.0
         self._on_slip, self._slipped_mm = on_slip, 0.0
         self._is_web = config.line.kind == "web"
+        has_two_sensors = config.encoder is not None and config.inputs.running is not None
+        self._needs_proof = self._is_web or (
+            any(gate.action == "pass" for gate in config.gates) and not has_two_sensors
+        )
         self._speed = self._speed_from_rest = 0.0 if config.encoder else self.top_speed
         self._rest_lasts_s = LOOK_AGAIN_S + 3 / config.camera.fps
         self._silent_from = self._since = math.inf
@@ -74,7 +79,7 @@ class Standstill:
 
     @property
     def doubt_from(self) -> float:
-        is_suspect = self._is_web or self._has_moved or self._should_count
+        is_suspect = self._needs_proof or self._has_moved or self._should_count
         return max(self._silent_from, self._rest_until) if is_suspect else math.inf
 
     def overrun_mm(self, at: float) -> float:

@@ -16,7 +16,7 @@ from edge.line.messages import Finding, Outcome, Place
 from edge.line.motion import DEAD_ENCODER, DEAD_RUNNING, WebMotionMonitor
 from edge.line.position import Position
 from edge.line.problems import Problem, ProblemKind
-from edge.line.shade import ShadeMonitor, ShadeSighting
+from edge.line.shade import ShadeMonitor, ShadeSighting, shade_tolerance
 from edge.line.standstill import LOOK_AGAIN_S
 from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
@@ -49,7 +49,7 @@ class WebFlow(Flow):
         super().__init__(config, position, report)
         self._gaps = GapMonitor(config.line.max_gap_mm, config.encoder.mm_per_count if config.encoder else 0.0)
         self._motion = WebMotionMonitor(config, report)
-        self._shade = ShadeMonitor(None, report)
+        self._shade = ShadeMonitor(math.inf, report)
         self._shade_recipe: ProvedRecipe | None = None
         self._picks_every_mm = None if config.camera_is_triggered else config.trigger.every_mm
         self._last_look: _Look | None = None
@@ -249,8 +249,9 @@ class WebFlow(Flow):
         if not workpiece.recipe:
             return verdict
         proved, field, before = workpiece.recipe.proved, workpiece.recipe.field, self._shade_recipe
-        if not before or (before.view, before.brightness) != (proved.view, proved.brightness):  # another teaching
-            self._shade, self._shade_recipe = ShadeMonitor(proved.shade_spread, self._report), proved
+        if not before or _teaching(before) != _teaching(proved):
+            tolerance = shade_tolerance(proved.shade_spread, proved.has_gaps)
+            self._shade, self._shade_recipe = ShadeMonitor(tolerance, self._report), proved
         if proved.has_gaps and (verdict.gaps or verdict.reason is Reason.NO_MATERIAL):
             self._shade.piece_ended()
         if not verdict.shades:
@@ -311,3 +312,8 @@ def _view(workpiece: Workpiece) -> Span:
     assert workpiece.recipe
     field = workpiece.recipe.field
     return workpiece.centre_mm + field.downstream_mm, workpiece.centre_mm + field.upstream_mm
+
+
+def _teaching(recipe: ProvedRecipe) -> tuple[object, ...]:
+    """What a mere change of sensitivity keeps."""
+    return recipe.view, recipe.brightness, recipe.shade_spread, recipe.has_gaps

@@ -41,7 +41,14 @@ OTHER_REASON = 99
 def status_words(status: Status, state: str, control: bool) -> dict[int, list[int]]:
     """Each block's words, by its first address."""
     counts, recipe = status.counts, status.recipe
-    bits = (state == "ready", status.busy, state == "fault", status.line_stop, bool(status.warnings), control)
+    bits = (
+        state == "ready",
+        status.busy,
+        state in ("fault", "no recipe"),
+        status.line_stop,
+        bool(status.warnings),
+        control,
+    )
     flags = sum(bit << place for place, bit in enumerate(bits))
     chosen = (*_recipe_words(recipe), status.asked_recipe)
     defective = counts.rejected.get(Reason.DEFECT, 0)

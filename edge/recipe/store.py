@@ -93,7 +93,11 @@ class RecipeStore:
         return self._folder / f"{stored.digest}.recipe"
 
     def load(self, stored: Stored) -> Recipe:
-        return load_recipe(self.path(stored))
+        recipe = load_recipe(self.path(stored))
+        if recipe.digest != stored.digest:
+            cause = f"recipe {self.path(stored)} is damaged (it holds another recipe than {stored.name!r})"
+            raise PickglassError(cause, "upload or deploy it again")
+        return recipe
 
     def add(self, name: str, recipe: Recipe) -> Stored:
         name = check_name(name)

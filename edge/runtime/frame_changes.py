@@ -35,7 +35,8 @@ class FrameChanges:
         if self._at_rest is None:
             self._at_rest = sample
             return Movement()
-        change = sample * ((self._at_rest.mean() + 1) / (sample.mean() + 1)) - self._at_rest
+        # In this frame's grey levels: in those of a dark earlier one, nothing would ever seem to move again.
+        change = sample - self._at_rest * ((sample.mean() + 1) / (self._at_rest.mean() + 1))
         a, b, c, d = change[::2, ::2], change[::2, 1::2], change[1::2, ::2], change[1::2, 1::2]
         # Noise moves a block's chequer pattern as much as its mean. A picture, being blurred, moves mostly the mean.
         least = min(max(3.5 * float((a - b - c + d).std()) / 4, _LEAST_CHANGE), _MOST_CHANGE)

@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.config.schema import DEFAULT_BUDGET_MS
 from edge.files import printable
+from edge.line.shade import shade_tolerance
 from export.data.dataset import Dataset
 from export.teaching.costs import cost_of
 from export.teaching.options import USUAL_FPS
@@ -19,6 +20,7 @@ def explain(plan: Plan, smallest_px: float | None, data: Dataset) -> tuple[str, 
     lines = (
         _subject(plan, data),
         *_gaps(plan),
+        *_shade(plan),
         *_left_out(plan),
         _detectors(plan),
         *plan.notes,
@@ -43,6 +45,18 @@ def _subject(plan: Plan, data: Dataset) -> str:
         )
     (width, height), colours = prepared_data.view.size, "colour" if prepared_data.view.colour else "grey"
     return f"Saw {seen}, in {' and '.join(frames)} {colours} frames of {width}x{height}."
+
+
+def _shade(plan: Plan) -> list[str]:
+    """Said only where the frames make it worse than usual."""
+    data = plan.prepared_data
+    in_pieces = "material" in data.models and data.models["material"].settings["pieces"]
+    if data.subject == "part" or (tolerance := shade_tolerance(data.picture.shade_spread, in_pieces)) < 0.15:
+        return []
+    return [
+        f"The good frames differ in brightness, so on a moving web a long stain with soft ends passes unless it is "
+        f"{1 - math.exp(-tolerance):.0%} darker, or past line.max_light_drift. Steadier light would lower that."
+    ]
 
 
 def _gaps(plan: Plan) -> list[str]:

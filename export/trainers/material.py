@@ -13,6 +13,7 @@ from export.trainers.frames import spread
 
 MAX_FRAMES = 64
 MIN_CONTRAST = 30
+_LEAST_BELT_NOISE = 16.0
 _LEAST_GAP = 0.06  # of the frame's length; a thinner band of belt is more likely a tear that was overlooked
 
 
@@ -27,7 +28,7 @@ def fit_material(images: Sequence[Array], pieces: bool | None = None) -> Model |
         views = [material.seen(grid) for grid in grids]
         if _shows_belt(settings, grids, views):
             widest = max(_gap_share(material, to_grid(image)) for image in images)
-            noise = _belt_noise(settings, material, grids, views)
+            noise = _belt_noise(material, grids, views)
             in_pieces = widest >= _LEAST_GAP if pieces is None else pieces
             settings = replace(settings, pieces=in_pieces, widest_gap=widest, belt_noise=noise)
             return Model.of(_with_edges(settings, views))
@@ -41,16 +42,14 @@ def _gap_share(material: MaterialFinder, grid: Array) -> float:
     return 0.0 if inside is None else float(np.mean(~inside.any(axis=1)))
 
 
-def _belt_noise(
-    settings: MaterialSettings, material: MaterialFinder, grids: Sequence[Array], views: Sequence[Array]
-) -> float:
+def _belt_noise(material: MaterialFinder, grids: Sequence[Array], views: Sequence[Array]) -> float:
     """How far from its usual colour most of the belt stays, in nearly every frame."""
     distances = [
         np.percentile(material.distance_from_belt(grid, belt), 80)
         for grid, seen in zip(grids, views, strict=True)
         if (belt := cv2.dilate(seen, np.ones((7, 7), np.uint8)) == 0).mean() > 0.01
     ]
-    return max(settings.belt_noise, 1.5 * float(np.percentile(distances or [0], 95)))
+    return max(_LEAST_BELT_NOISE, 1.5 * float(np.percentile(distances or [0], 95)))
 
 
 def _downwards(grid: Array, travel: str) -> Array:

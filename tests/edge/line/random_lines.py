@@ -72,6 +72,7 @@ def check_parts(seed, count):
     settings = _settings(line={"lanes": lanes}, trigger=trigger, gate=gates)
     settings["camera"]["triggered"] = is_triggered
     if by_distance:
+        settings["inputs"] = {"running": 7}  # so that each stop is believed, though no picture shows it
         settings["encoder"] = {"pin_a": 5, "pin_b": 6, "mm_per_count": MM_PER_COUNT}
     unit = VirtualUnit(settings)
 

@@ -185,6 +185,20 @@ def test_on_a_line_of_parts_a_gap_must_move_or_be_as_taught(recipe, source, gaps
     assert unit.reasons == [Reason.OBSCURED if number in hidden else None for number in range(len(gaps))]
 
 
+@pytest.mark.parametrize("shows_rest", [False, True])
+def test_a_late_pass_pulse_cannot_land_on_a_faulty_part_unless_the_stop_was_shown(shows_rest):
+    """If the line ran on for those 300 ms, the faulty part is at the gate when the good one's pulse comes."""
+    gate = {"pin": 17, "action": "pass", "delay_mm": 1000, "pulse_ms": 100}
+    settings = {"camera": {"fps": 10}, "line": {"speed_mm_s": 1000}, "inputs": {"running": 6}, "gate": [gate]}
+    unit = VirtualUnit(settings | {"trigger": {"source": "software"}})
+    for at, level in ((0, True), (0.69, False), (0.99, True)):
+        unit.at(at, unit.machine.input, "running", level, at)
+    for at in (0.2, 0.5):
+        unit.at(at, unit.machine.trigger, at)
+    play(unit, [GOOD] * 5 + [HOLE] + [ABSENT] * 20, still=shows_rest)
+    assert unit.pulses("gate 1") == ([(1500, 1600)] if shows_rest else [])
+
+
 def test_counts_that_were_lost_before_the_start_are_no_fault():
     unit = VirtualUnit({"encoder": {"pin_a": 5, "pin_b": 6, "mm_per_count": 1}}, ready=False)
     unit.machine.counts_lost()

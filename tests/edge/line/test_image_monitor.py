@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from edge.cameras.weave import Weave
 from edge.inspection.verdict import Reason, Verdict
 from edge.runtime.frame_changes import FrameChanges
-from tests.edge.line.virtual import VirtualUnit
+from tests.edge.line.virtual import RECIPE, VirtualUnit
 
 FOLDER = {"camera": {"kind": "folder", "path": "frames"}, "signals": {"ready": 5}}
 
@@ -53,3 +54,17 @@ def test_a_light_that_is_wrong_from_the_start_passes_nothing():
     unit = VirtualUnit(FOLDER)
     unit.frame(0, brightness=65)
     assert unit.run(1).reasons == [Reason.LIGHT_DRIFT]
+
+
+def test_movement_is_seen_again_after_the_lens_was_covered():
+    changes, weave = FrameChanges(), Weave((320, 240), 0)
+    changes.movement(np.full((240, 320), 5, np.uint8))
+    assert all(changes.movement(weave.frame(171 * number)).moved for number in range(3))
+
+
+@pytest.mark.parametrize(("spread", "reason"), [(0.02, Reason.LIGHT_DRIFT), (0.1, None), (None, None)])
+def test_a_sudden_change_of_light_rejects_at_once_unless_good_frames_may_differ_as_much(spread, reason):
+    unit = VirtualUnit(FOLDER, recipe=replace(RECIPE, shade_spread=spread))
+    for number in range(21):
+        unit.frame(number / 30, brightness=60 if number == 20 else 100)
+    assert unit.run(1).reasons == [None] * 20 + [reason]

@@ -47,6 +47,12 @@ def test_removal_spares_the_running_recipe_and_shared_content(store, recipes):
         store.find(name="b")
 
 
+def test_a_file_that_holds_another_recipe_is_damaged(store, recipes):
+    recipes[1].save(store.path(stored := store.add("a", recipes[0])))
+    with pytest.raises(PickglassError, match="holds another recipe"):
+        store.load(stored)
+
+
 def test_a_newer_index_is_never_overwritten(store, recipes):
     index = store.path(store.add("a", recipes[0])).with_name("index.json")
     index.write_text('{"format": 2}')
