@@ -108,6 +108,13 @@ class Limit(Record, frozen=True):
         return self.typical + (2 * score - 1) * (self.limit - self.typical)
 
 
+class LineSpeed(Record, frozen=True):
+    """What the user said about the line when teaching."""
+
+    frames_per_second: Positive | None = None
+    budget_ms: Positive | None = None
+
+
 class Judgement(Record, frozen=True):
     """How well teaching found the recipe to see, and its reasons and advice in plain words."""
 
@@ -136,6 +143,7 @@ class Manifest(Record, frozen=True, kw_only=True):
     accept: tuple[str, ...] = ()
     sensitivity: Positive = 1.0
     budget_ms: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    taught_for: LineSpeed | None = None
     teaching: tuple[str, ...] = ()
     judgement: Judgement | None = None
     changes: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ from edge.files import check_writable, printable
 from edge.images import SUFFIXES
 from edge.inspection.detectors import NAMES
 from edge.recipe.archive import load_recipe
-from edge.recipe.manifest import Box, Manifest, Polygon
+from edge.recipe.manifest import Box, LineSpeed, Manifest, Polygon
 from export.teaching.costs import BOARDS
 from export.teaching.options import USUAL_FPS, Options
 
@@ -80,6 +80,9 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
         options = Options(
             frames_per_second=arguments.fps or fps, budget_ms=arguments.budget_ms or budget_ms, workers=config.workers
         )
+    elif old and not (arguments.fps or arguments.budget_ms):
+        line = old.taught_for or LineSpeed(USUAL_FPS)  # which every recipe of the first release could hold
+        options = Options(frames_per_second=line.frames_per_second, budget_ms=line.budget_ms)
     if old:
         kept = {name: getattr(old, name) for name in ("subject", "camera", "mm_per_pixel")}
         options = replace(options, region=old.view.region, ignore=old.view.ignore, **kept)

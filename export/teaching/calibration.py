@@ -83,10 +83,11 @@ def calibrate(
     return Calibration(limits, good, faulty, trial, bool(step < fitted))
 
 
-def oddness(screening: Validation) -> Array:
-    """For each good frame, its step as a share of one that hardly any good frame reaches."""
-    steps = _Scale.of(screening.name, screening.good).steps(screening.good)
-    return steps / _bound(steps, min(0.1 / len(steps), 1e-3), _LONG_TAIL)
+def oddness(judge: Validation, peaks: Array) -> Array:
+    """Each peak's step, as a share of one that hardly any good frame reaches."""
+    scale = _Scale.of(judge.name, judge.good)
+    steps = scale.steps(judge.good[~np.isnan(judge.good)])
+    return scale.steps(peaks) / _bound(steps, min(0.1 / len(steps), 1e-3), _LONG_TAIL)
 
 
 def _bound(steps: Array, rate: float, tail: float) -> float:

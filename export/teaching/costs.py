@@ -31,6 +31,7 @@ class Board:
 # The Pi figures are estimates.
 BOARDS = {"pi5": Board(10.0, 3), "pi4": Board(35.0, 3, 3.0), "workstation": Board(1.0, 2)}
 WORKING_SHARE = 0.55  # the rest of a frame's budget is for waiting for a worker, and for frames with defects
+_WEB_SHARE = 0.3  # on a web, what looks at tiles looks again once it has found a defect
 
 _FIXED_MS = 0.25
 _PREPARING_MS_PER_MEGAPIXEL = 3.5
@@ -47,19 +48,15 @@ class Cost:
     latency_ms: float
     cores: int
     frames_per_second: float
-
-    @property
-    def budget_ms(self) -> int:
-        return math.ceil(self.latency_ms / WORKING_SHARE)
+    budget_ms: int
 
     def fits(self, options: Options) -> bool:
-        is_in_time = self.latency_ms <= WORKING_SHARE * _budget_ms(options)
+        """A rate alone leaves the budget free: the recipe then tells the unit what it needs."""
+        if options.budget_ms:
+            is_in_time = self.budget_ms <= options.budget_ms
+        else:
+            is_in_time = bool(options.frames_per_second) or self.latency_ms <= WORKING_SHARE * DEFAULT_BUDGET_MS
         return is_in_time and self.frames_per_second >= (options.frames_per_second or 0)
-
-
-def _budget_ms(options: Options) -> float:
-    """A rate alone leaves the budget free: the recipe then tells the unit what it needs."""
-    return options.budget_ms or (math.inf if options.frames_per_second else DEFAULT_BUDGET_MS)
 
 
 def cost_of(view: View, detectors: Sequence[str], options: Options) -> Cost:
@@ -74,9 +71,16 @@ def cost_of(view: View, detectors: Sequence[str], options: Options) -> Cost:
         else:
             alone += method.cost_ms_per_megapixel * megapixels
     work_ms = board.slowdown * (alone + shared)
-    latency_ms = board.slowdown * (alone + shared * tiles.longest_share(count, board.cores))
+    alone_ms, shared_ms = board.slowdown * alone, board.slowdown * shared * tiles.longest_share(count, board.cores)
+    budget_ms = alone_ms / WORKING_SHARE + shared_ms / (WORKING_SHARE if options.subject == "part" else _WEB_SHARE)
     busy_cores = min((options.workers or board.cores) * count, board.cores)
-    return Cost(work_ms, latency_ms, min(count, board.cores), HEADROOM * busy_cores * 1e3 / work_ms)
+    return Cost(
+        work_ms,
+        alone_ms + shared_ms,
+        min(count, board.cores),
+        HEADROOM * busy_cores * 1e3 / work_ms,
+        math.ceil(budget_ms),
+    )
 
 
 def at_scale(view: View, scale: float, detectors: Sequence[str], options: Options) -> View:
@@ -122,7 +126,9 @@ def best_features(view: View, starting: Sequence[str], options: Options) -> tupl
 def advice(view: View, detectors: Sequence[str], options: Options) -> str:
     """The options with which this view would fit."""
     cost, words = cost_of(view, detectors, options), []
-    if cost.budget_ms > _budget_ms(options):
+    if not cost.fits(options) and cost.budget_ms > (
+        options.budget_ms or (math.inf if options.frames_per_second else 0)
+    ):
         words.append(f"--budget-ms {cost.budget_ms} or more")
     if cost.frames_per_second < (options.frames_per_second or 0):
         words.append(f"--fps {0.99 * cost.frames_per_second:.3g} or less")

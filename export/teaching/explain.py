@@ -9,7 +9,6 @@ from edge.config.schema import DEFAULT_BUDGET_MS
 from edge.files import printable
 from edge.line.shade import shade_tolerance
 from export.data.dataset import Dataset
-from export.teaching.costs import cost_of
 from export.teaching.options import USUAL_FPS
 from export.teaching.plan import Plan
 from export.teaching.smallest_defect import CONTRAST, as_text
@@ -89,7 +88,7 @@ def _detectors(plan: Plan) -> str:
 
 
 def _speed(plan: Plan) -> str:
-    cost, options = cost_of(plan.prepared_data.view, plan.names, plan.options), plan.options
+    cost, options = plan.cost, plan.options
     cores = "one core" if cost.cores == 1 else f"{cost.cores} cores"
     line = (
         f"On a {options.board} it takes an estimated {cost.latency_ms:.0f} ms a frame on {cores}. So it needs a budget "
@@ -127,7 +126,7 @@ def _limit(plan: Plan) -> list[str]:
         f"from {len(held)} {source}; {proof:,} new good frames without a reject would prove that rate."
     ]
     if not plan.prepared_data.training_set.registered:
-        most = cost_of(plan.prepared_data.view, plan.names, options).frames_per_second
+        most = plan.cost.frames_per_second
         fps = options.frames_per_second or min(USUAL_FPS, max(math.floor(most), 1))
         hourly = rate * fps * 3600
         advice = " Set --false-alarms-per-hour, or tune it in the unit's trial mode." if hourly > 60 else ""

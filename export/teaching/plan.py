@@ -12,6 +12,7 @@ from edge.inspection.prepare import PreparedFrame
 from edge.recipe.manifest import Limit
 from export.data.trial_defects import MARKS, TrialDefect, trial_defects
 from export.teaching.calibration import Calibration, calibrate
+from export.teaching.costs import Cost, cost_of
 from export.teaching.cross_validation import Validation, cross_validate, load, peaks_of
 from export.teaching.options import Options
 from export.teaching.prepared_data import PreparedData
@@ -46,6 +47,11 @@ class Plan:
     @property
     def names(self) -> list[str]:
         return [validation.name for validation in self.validations]
+
+    @property
+    def cost(self) -> Cost:
+        options = replace(self.options, subject="part" if self.prepared_data.training_set.registered else "web")
+        return cost_of(self.prepared_data.view, self.names, options)
 
     @property
     def has_features(self) -> bool:

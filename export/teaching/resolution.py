@@ -51,9 +51,10 @@ def plan_resolution(data: Dataset, options: Options) -> tuple[Plan, float | None
 
     view, line, notes = within_budget(whole, names, options), options, []
     features: tuple[str, ...] = ()
-    if not options.detectors and (
-        (subject := prepared(view).subject) == "part" or not is_enough(without_features(view))
-    ):
+    if (subject := prepared(view).subject) == "part":  # it is looked at only once, and so needs less time in hand
+        line, generous = replace(line, subject="part"), replace(generous, subject="part")
+        view = within_budget(whole, names, line)
+    if not options.detectors and (subject == "part" or not is_enough(without_features(view))):
         if features := best_features(whole, starting(subject), generous):
             names, line = [*starting(subject), *features], generous
             view = within_budget(whole, names, line)

@@ -8,7 +8,7 @@ from edge.errors import PickglassError
 from edge.recipe.manifest import View
 from export.teaching import variety
 from export.teaching.calibration import oddness
-from export.teaching.cross_validation import Validation, fit, load
+from export.teaching.cross_validation import Validation, fit, load, peaks_of
 from export.teaching.loading import LoadedFrame
 from export.teaching.options import Options
 from export.teaching.prepared_data import LEAST_FRAMES, PreparedData, prepare_data
@@ -35,7 +35,7 @@ def prepare_screened(frames: Sequence[LoadedFrame], view: View, options: Options
         )
     distinct = prepared_data.without(repeats)
     good = distinct.training_set
-    strays = [distinct.good[index].sample.path for index in variety.strays(good.good, good.registered)]
+    strays = [distinct.good[index].sample.path for index in variety.strays(good.good, good.registered, variety.FAR)]
     if strays:  # they have had a say in the part's template or the belt's colour
         dropped = {*strays, *repeats}
         distinct = prepare_data([loaded for loaded in frames if loaded.sample.path not in dropped], view, options)
@@ -43,20 +43,24 @@ def prepare_screened(frames: Sequence[LoadedFrame], view: View, options: Options
 
 
 def without_flawed(prepared_data: PreparedData, judge: Validation, options: Options) -> PreparedData:
-    """Without the good frames that one detector found far too odd while they were held out: a tenth at most."""
+    """Without the good frames that one detector found far too odd while they were held out."""
     frames = prepared_data.training_set.good
     if options.keep_all or not prepared_data.has_good_frames or len(frames) < variety.LEAST_TO_COMPARE:
         return prepared_data
-    odd = oddness(judge)
+    odd = oddness(judge, judge.good)
     suspects = [int(index) for index in (-odd).argsort()[: max(len(frames) // 10, 1)] if odd[index] > 1]
-    if not suspects:
+    grouped = variety.strays(frames, prepared_data.training_set.registered, variety.APART)
+    if not suspects and not grouped:
         return prepared_data
-    others = [prepared for index, prepared in enumerate(frames) if index not in suspects]
+    others = [prepared for index, prepared in enumerate(frames) if index not in suspects + grouped]
     training_set = replace(prepared_data.training_set, good=others, faulty=())
     detector = load(judge.name, fit(judge.name, training_set), training_set)
     left_out: dict[Path, str] = {}
-    all_over: dict[Path, float] = {}
-    for index in suspects:
+    # Frames that are alike vouch for each other, until they are all held out together.
+    alone = oddness(judge, peaks_of(detector, training_set, [frames[index] for index in grouped]))
+    paths = [prepared_data.good[index].sample.path for index in grouped]
+    all_over = {path: how_odd for path, how_odd in zip(paths, alone, strict=True) if how_odd > 1}
+    for index in sorted({*suspects} - {*grouped}):
         prepared, path = frames[index], prepared_data.good[index].sample.path
         spot = strongest_spot(detector, training_set, prepared)
         if spot.width * spot.height < 0.6 * prepared.grey.size:
@@ -64,7 +68,7 @@ def without_flawed(prepared_data: PreparedData, judge: Validation, options: Opti
             left_out[path] = f"it seems to hold a defect near {x:.0f},{y:.0f}"
         else:
             all_over[path] = odd[index]
-    # These have the product's own weave or shape. One such frame is a mistake; several mean that lots vary.
+    # Another lot can differ as much as a like product. One such frame is a mistake; several mean that lots vary.
     foreign = [path for path, how_odd in all_over.items() if len(all_over) == 1 or how_odd > _FOREIGN]
     left_out |= dict.fromkeys(foreign, "it is unlike the others all over")
     doubted = tuple(all_over.keys() - left_out.keys())

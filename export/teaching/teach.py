@@ -11,9 +11,8 @@ from edge.config.schema import DEFAULT_BUDGET_MS
 from edge.errors import PickglassError
 from edge.inspection.detectors import NAMES
 from edge.recipe.archive import Recipe
-from edge.recipe.manifest import Manifest, View
+from edge.recipe.manifest import LineSpeed, Manifest, View
 from export.data.dataset import Dataset, read_dataset
-from export.teaching.costs import cost_of
 from export.teaching.explain import explain
 from export.teaching.judgement import judge, refusal
 from export.teaching.options import Options
@@ -97,8 +96,8 @@ def _recipe(plan: Plan, smallest_px: float | None, data: Dataset) -> Recipe:
         detectors=plan.calibration.limits,
         models={name: model.settings for name, model in models.items()},
         accept=options.accept,
-        budget_ms=options.budget_ms
-        or max(cost_of(prepared_data.view, plan.names, options).budget_ms, DEFAULT_BUDGET_MS),
+        budget_ms=options.budget_ms or max(plan.cost.budget_ms, DEFAULT_BUDGET_MS),
+        taught_for=LineSpeed(options.frames_per_second, options.budget_ms),
         teaching=explain(plan, smallest_px, data),
     )
     return Recipe(manifest, {f"{name}/{file}": blob for name in models for file, blob in models[name].files.items()})

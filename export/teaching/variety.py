@@ -17,7 +17,8 @@ _SHAKE, _MOST_CHANGE = 0.08, 0.3  # of a picture's strong edges; two parts in a 
 _NOISE_GAIN = 0.5  # the strongest edges that noise of deviation 1 makes
 _STRAY_SHARE = 1 / 8  # more frames than this that are alike are a variant of the product
 _FEW = 3  # and so many are always too few, if there are four times as many in all
-_FAR, _FARTHER = 0.15, 5  # a stray's distance from the others, and that against the usual distance
+FAR, APART = 0.15, 0.02  # the distance of another product, and the least at which a group may be one
+_FARTHER = 5  # than the usual distance between frames
 _WEAVE_PX = 16
 
 
@@ -34,26 +35,28 @@ def repeats(images: Sequence[Array]) -> list[int]:
     return found
 
 
-def strays(frames: Sequence[PreparedFrame], registered: bool) -> list[int]:
-    """The few parts of another shape, or frames of another weave or hue, that are like each other.
+def strays(frames: Sequence[PreparedFrame], registered: bool, least: float) -> list[int]:
+    """The few frames that are like each other, and `least` or more from the rest in shape, or in weave or hue.
 
     In cross-validation they would vouch for each other. A lone stray cannot, and is left to the detectors.
     """
     if len(frames) < LEAST_TO_COMPARE:
         return []
     if registered:
-        far = _far([_shape(frame) for frame in frames], "correlation")
+        far = _far([_shape(frame) for frame in frames], "correlation", least)
     else:
-        far = _far([_weave(frame) for frame in frames], "correlation") | _far(list(map(_hue, frames)), "euclidean")
+        far = _far([_weave(frame) for frame in frames], "correlation", least) | _far(
+            list(map(_hue, frames)), "euclidean", least
+        )
     return np.flatnonzero(far).tolist()
 
 
-def _far(looks: Sequence[Array], metric: str) -> Array:
+def _far(looks: Sequence[Array], metric: str, least: float) -> Array:
     """Marks the small groups that no chain of like frames joins to the rest. Drift makes such a chain."""
     distances = np.nan_to_num(cdist(looks, looks, metric), nan=1)
     few = max(int(_STRAY_SHARE * len(looks)), _FEW if len(looks) >= 4 * _FEW else 2)
     usual = np.median(np.sort(distances, axis=1)[:, few])
-    groups = connected_components(distances < max(_FAR, _FARTHER * usual), directed=False)[1]
+    groups = connected_components(distances < max(least, _FARTHER * usual), directed=False)[1]
     sizes = np.bincount(groups)[groups]
     return np.asarray((sizes > 1) & (sizes <= few))
 

@@ -5,4 +5,4 @@ from export.trainers.features import FeatureTrainer
 from export.trainers.memory import Tuning
 
 TRAINER = FeatureTrainer(MOBILENET_LARGE, 400, Tuning(size=1024, steadying=2.0, place_weight=0.12, blur=1.0))
-METHOD = TRAINER.method("colours and details that good frames do not have", cost_ms=6.5)
+METHOD = TRAINER.method("colours and details that good frames do not have", cost_ms=7.5)

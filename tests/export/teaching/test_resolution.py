@@ -35,14 +35,15 @@ def test_nothing_but_the_budget_shrinks_a_frame():
     assert fitted(8000, 6000, budget_ms=1e5).working_size == (8000, 6000)
     for options in {}, {"board": "pi4"}, {"budget_ms": 30}:
         cost = cost_of(fitted(1456, 1088, **options), NAMES, Options(**options))
-        assert cost.budget_ms == pytest.approx(options.get("budget_ms", 100), rel=0.08)
+        spent, allowed = (cost.budget_ms, 30) if "budget_ms" in options else (cost.latency_ms, 55)
+        assert spent == pytest.approx(allowed, rel=0.08)
     with pytest.raises(PickglassError, match="give --budget-ms"):
         fitted(640, 480, budget_ms=1)
 
 
 def test_a_frame_is_shared_among_cores_only_where_that_meets_the_budget():
     assert fitted(1000, 800, budget_ms=1000).tile == (1000, 800)
-    shared = fitted(1000, 800, budget_ms=130)
+    shared = fitted(1000, 800, budget_ms=190)
     assert shared.working_size == (1000, 800) and cost_of(shared, NAMES, Options()).cores == 3
 
 
@@ -52,7 +53,7 @@ def test_a_stated_rate_is_held():
 
 
 def test_the_smallest_defect_that_teaching_states_is_found(folder):
-    recipe = teach(folder, Options(budget_ms=12, mm_per_pixel=0.5))
+    recipe = teach(folder, Options(budget_ms=18, mm_per_pixel=0.5))
     (stated,) = re.findall(
         r"Works at \d+x\d+: one pixel for.* is [\d.]+ mm \(([\d.]+) px\)", " ".join(recipe.manifest.teaching)
     )
@@ -68,7 +69,7 @@ def test_the_smallest_defect_that_teaching_states_is_found(folder):
 
 def test_a_size_that_the_budget_cannot_meet_names_a_budget_that_does(folder):
     with pytest.raises(PickglassError, match=r"not 3 mm \(6 px\)") as refusal:
-        teach(folder, Options(budget_ms=12, mm_per_pixel=0.5, smallest_defect=3))
+        teach(folder, Options(budget_ms=18, mm_per_pixel=0.5, smallest_defect=3))
     budget = int(re.search(r"--budget-ms (\d+)", refusal.value.cure)[1])
     recipe = teach(folder, Options(budget_ms=budget, mm_per_pixel=0.5, smallest_defect=3))
     assert not Inspector(recipe).inspect(cv2.circle(film(99, SIZE), (500, 300), 3, 70, -1)).passed
