@@ -68,7 +68,7 @@ def refusal(judgement: Judgement) -> PickglassError:
 
 def _measure(plan: Plan, recipe: Recipe, data: Dataset) -> _Findings:
     """The faulty frames go through the finished recipe from their files, exactly as `inspect` would take them."""
-    telling = zip(plan.trials, plan.telling | plan.has_features, strict=True)
+    telling = zip(plan.trials, plan.telling, strict=True)
     clear = [defect for defect, tells in telling if tells and defect.strength >= 0.5]
     caught = plan.rejects([defect.prepared for defect in clear]).tolist()
     taught = [sample for sample in data.faulty if sample.kind not in plan.options.accept]

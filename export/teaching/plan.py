@@ -69,16 +69,17 @@ class Plan:
 
     @property
     def telling(self) -> Array:
-        """Marks the trial defects that say something. On a web, a piece that is moved may well look as before."""
-        registered = self.prepared_data.training_set.registered
-        return np.array([registered or defect.kind in MARKS for defect in self.trials], bool)
+        """Marks the trial defects that count. On an even web, a piece that is moved may well look as before."""
+        is_uneven = self.prepared_data.training_set.registered or self.has_features
+        return np.array([is_uneven or defect.kind in MARKS for defect in self.trials], bool)
 
     @cached_property
     def skills(self) -> dict[str, float]:
-        return {
-            each.name: skill(each.good, each.trial[self.telling], each.faulty[self.to_catch])
-            for each in self.validations
-        }
+        return {each.name: self.skill_of(each, each.faulty[self.to_catch]) for each in self.validations}
+
+    def skill_of(self, validation: Validation, faulty: Array) -> float:
+        sources = [defect.source for defect, tells in zip(self.trials, self.telling, strict=True) if tells]
+        return skill(validation.good, validation.trial[self.telling], sources, faulty)
 
     @cached_property
     def says(self) -> dict[str, float]:

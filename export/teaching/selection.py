@@ -13,7 +13,6 @@ from export.teaching.options import Options
 from export.teaching.plan import Plan
 from export.teaching.prepared_data import PreparedData
 from export.teaching.screening import without_flawed
-from export.teaching.weighing import skill
 from export.trainers import FEATURE_SETS, finest, method_named, starting
 
 _ENOUGH_SKILL = 0.7
@@ -52,7 +51,7 @@ def screened(plan: Plan) -> Plan:
 def is_enough(plan: Plan) -> bool:
     """Whether the starting detectors see a web's defects so well that learned features would only cost time."""
     fine = plan.validations[plan.names.index(finest(plan.prepared_data.subject))]
-    return skill(fine.good, fine.trial[plan.telling], np.array([])) >= _ENOUGH_SKILL
+    return plan.skill_of(fine, np.array([])) >= _ENOUGH_SKILL
 
 
 def with_features(plan: Plan, features: Sequence[str]) -> Plan:

@@ -19,7 +19,7 @@ from export.trainers.memory import Tuning, fit_memory
 from export.trainers.memory_head import fit_head
 from export.trainers.method import Method, Subject
 
-_MOST_GOOD, _MOST_FAULTY = 80, 60
+_MOST_GOOD, _MOST_FAULTY = 80, 120
 _MARGIN = 0.15  # around a part, as a share of its size
 _WORTH_CROPPING = 0.7  # of the frame's area
 _MOST_ZOOM = 2.0
@@ -60,10 +60,10 @@ class FeatureTrainer:
         good = list(track_map(backbone, frames, "Describing good frames"))
         memory, head = fit_memory(good, judged, settings.grid, self.tuning), None
         faulty = spread([each for each in training_set.faulty if each.kind not in training_set.accept], _MOST_FAULTY)
-        marked = [_marked(example, settings) for example in faulty]
-        if np.any(marked):
-            described = track_map(backbone, [example.prepared for example in faulty], "Describing faulty frames")
-            head = fit_head(memory, good, list(described), marked)
+        seen = [(each.prepared, marked) for each in faulty if (marked := _marked(each, settings)).any()]
+        if seen:
+            described = list(track_map(backbone, [prepared for prepared, _ in seen], "Describing faulty frames"))
+            head = fit_head(memory, good, described, np.array([marked for _, marked in seen]))
         return Model.of(settings, {BACKBONE: backbone.content, MEMORY: memory.graph(head)})
 
     def load(self, model: Model, training_set: TrainingSet) -> FeaturesDetector:

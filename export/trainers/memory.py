@@ -32,10 +32,15 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Head:
-    """What faulty frames add to the map: `weights` on a patch's evidence, plus `bias`, and never less than zero."""
+    """What faulty frames add to the map. A patch is as like them as the highest of `residual @ weights + biases`.
+
+    Good frames peak at `usual`, which is taken off again. The map never loses more than `most_lost`.
+    """
 
     weights: Array
-    bias: float
+    biases: Array
+    usual: float
+    most_lost: float
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Memory:
     kept: Array
 
     def graph(self, head: Head | None = None, *, for_teaching: bool = False) -> bytes:
-        """In teaching it also takes a `ban` on each kept patch, and gives each patch's evidence and nearest."""
+        """In teaching it also takes a `ban` on each kept patch, and gives each patch's residual and nearest."""
         graph, count = GraphBuilder("memory", "How far each patch lies from the good ones."), math.prod(self.grid)
         patches = graph.input("patches", [count, len(self.whitening)], "the backbone's output")
         own = graph.op("Add", graph.op("MatMul", patches, graph.halved(self.whitening)), self.offsets)
@@ -60,13 +65,13 @@ class Memory:
         nearest = graph.op("ArgMax", nearness, axis=1, keepdims=0)
         residual = graph.op("Sub", own, graph.op("Gather", kept, nearest))
         heat = graph.op("Sqrt", self._map(graph, graph.op("ReduceSumSquare", residual, axes=[1])))
-        evidence = graph.op("Concat", own, residual, graph.op("Abs", residual), axis=1) if head or for_teaching else ""
         if head:
-            likeness = self._map(graph, graph.op("MatMul", evidence, head.weights))
-            heat = graph.op("Add", heat, graph.op("Relu", graph.op("Add", likeness, head.bias)))
+            each = graph.op("Gemm", residual, head.weights, head.biases)
+            likeness = self._map(graph, graph.op("Relu", graph.op("ReduceMax", each, axes=[1])))
+            heat = graph.op("Add", heat, graph.op("Max", graph.op("Sub", likeness, head.usual), -head.most_lost))
         graph.output(graph.op("Squeeze", heat, [0, 1]), "heat", self.grid[::-1], "higher is less like a good patch")
         if for_teaching:
-            graph.output(evidence, "evidence", [count, 3 * self.kept.shape[1]], "what a head weighs")
+            graph.output(residual, "residual", [count, self.kept.shape[1]], "each patch less the nearest kept one")
             graph.output(nearest, "nearest", [count], "the index of the nearest kept patch", np.int64)
         return graph.to_bytes()
 

@@ -1,14 +1,14 @@
 """Learns from faulty frames what their defects look like, with masks or without.
 
-A logistic regression weighs each patch and its difference from the nearest good one. A frame's defect is taken to be
-its oddest patches, inside the mask if there is one, and they are chosen again as the regression improves.
+Each frame gives one direction: the way in which its defect differs from the nearest good patch, discounted by the ways
+in which good patches do. Its defect is taken to be its oddest patches, inside the mask if there is one. They are chosen
+again with the help of the other frames' directions.
 """
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from edge.images import Array
 from edge.inspection.graph import Graph
@@ -16,57 +16,60 @@ from export.trainers.memory import Head, Memory
 
 _ROUNDS = 3
 _PATCHES_PER_DEFECT = 3
-_GOOD_PATCHES = 1500  # the oddest so many, and as many again from all over
-_TRUST = 2.0  # in the examples, against small weights
-_SAY = 0.7  # the head's spread on good frames, against that of the distance
+_ODD_GOOD_PATCHES = 2000
+_SAY = 0.5  # the head's spread on good frames, against that of the distance
 _FLOOR = 1.5  # spreads below its usual peak; a defect of another kind loses no more than this
 
 
-def fit_head(memory: Memory, good: Sequence[Array], faulty: Sequence[Array], marked: Sequence[Array]) -> Head:
+def fit_head(memory: Memory, good: Sequence[Array], faulty: Sequence[Array], marked: Array) -> Head:
     """`good` and `faulty` are the backbone's outputs. `marked` says in which patches each defect may lie."""
-    heat, evidence = _measure(memory, good, faulty)
-    count, patches = len(good), heat.shape[1]
-    scale = 1 / np.sqrt(np.square(evidence[:count, ::7], dtype=np.float32).sum(axis=2).mean())
-    rows = evidence.reshape(-1, evidence.shape[2])
-    spread = heat[:count].max(axis=1).std() + 0.02 * heat[:count].mean()
-    everywhere = np.linspace(0, count * patches - 1, _GOOD_PATCHES).astype(int)
-    sound, oddness = np.union1d(np.argsort(-heat[:count].ravel())[:_GOOD_PATCHES], everywhere), heat
+    heat, residuals = _measure(memory, good, faulty)
+    (good_heat, faulty_heat), (sound, defective) = (np.split(each, [len(good)]) for each in (heat, residuals))
+    rows = sound.reshape(-1, sound.shape[2])
+    odd = rows[np.argsort(-good_heat.ravel())[:_ODD_GOOD_PATCHES]]
+    centre, covariance = odd.mean(axis=0), np.cov(np.vstack([odd, rows[::10]]).T)
+    whitening = np.linalg.inv(covariance + covariance.diagonal().mean() * np.eye(len(covariance))).astype(np.float32)
+    spread, oddness = _spread(good_heat), faulty_heat
     for _ in range(_ROUNDS):
-        oddest = np.argsort(-np.where(marked, oddness[count:], -np.inf), axis=1)[:, :_PATCHES_PER_DEFECT]
-        defects = (oddest + patches * np.arange(count, len(heat))[:, None])[
-            np.take_along_axis(np.array(marked), oddest, 1)
+        oddest = np.argsort(-np.where(marked, oddness, -np.inf), axis=1)[:, :_PATCHES_PER_DEFECT]
+        defects = [
+            frame[places[mask[places]]].mean(axis=0)
+            for frame, places, mask in zip(defective, oddest, marked, strict=True)
         ]
-        weights = scale * _regress(scale * rows[sound], scale * rows[defects])
-        likeness = np.array([_blurred(frame @ weights, memory) for frame in evidence])
-        peaks = likeness[:count].max(axis=1)
-        gain = spread / (peaks.std() + 0.1)
-        oddness = heat + gain * likeness
-        sound = np.union1d(sound, np.argsort(-likeness[:count].ravel())[: _GOOD_PATCHES // 5])
-    return Head(_SAY * gain * weights, float(_SAY * (_FLOOR * spread - gain * np.median(peaks))))
+        directions = (np.array(defects) - centre) @ whitening
+        shared = directions.mean(axis=0)
+        others = (len(defects) * shared - directions) / max(len(defects) - 1, 1)
+        likeness = _blurred(np.einsum("fpc,fc->fp", defective, others), memory)
+        oddness = faulty_heat + spread / _spread(_blurred(sound @ shared, memory)) * likeness
+    weights = directions.T / np.sqrt(np.sum(directions @ covariance * directions, axis=1) + 1e-12).astype(np.float32)
+    likeness = _blurred(np.maximum((sound @ weights - centre @ weights).max(axis=2), 0), memory)
+    gain = _SAY * spread / _spread(likeness)
+    return Head(
+        gain * weights, -gain * centre @ weights, gain * float(np.median(likeness.max(axis=1))), _SAY * _FLOOR * spread
+    )
 
 
 def _measure(memory: Memory, good: Sequence[Array], faulty: Sequence[Array]) -> tuple[Array, Array]:
-    """Each frame's map and evidence. A good frame must look new too, so it is not compared with its own patches."""
+    """Each frame's map and residuals. A good frame must look new too, so it is not compared with its own patches."""
     graph, size = Graph(memory.graph(for_teaching=True)), len(memory.kept)
     free = np.zeros(size, np.float32)
     uses = np.array([np.bincount(graph(frame, free)[2], minlength=size) for frame in good])
     own = (uses > 0) & (uses * min(4, len(good)) > uses.sum(axis=0))
     frames, bans = [*good, *faulty], [*(own * np.float32(1e6)), *[free] * len(faulty)]
     heat = np.empty((len(frames), len(good[0])), np.float32)
-    evidence = np.empty((*heat.shape, 3 * memory.kept.shape[1]), np.float32)
+    residuals = np.empty((*heat.shape, memory.kept.shape[1]), np.float32)
     for index, (frame, ban) in enumerate(zip(frames, bans, strict=True)):
-        grid, evidence[index], _ = graph(frame, ban)
+        grid, residuals[index], _ = graph(frame, ban)
         heat[index] = grid.ravel()
-    return heat, evidence
+    return heat, residuals
 
 
-def _regress(sound: Array, defects: Array) -> Array:
-    """The weights of a logistic regression in which both classes count alike."""
-    labels = np.repeat([0, 1], [len(sound), len(defects)])
-    regression = LogisticRegression(C=_TRUST, class_weight="balanced", tol=1e-3, max_iter=500)
-    return np.asarray(regression.fit(np.vstack([sound, defects]), labels).coef_[0], np.float32)
+def _spread(maps: Array) -> float:
+    """Of their peaks. A few frames may agree by chance, so it is never taken for less than a small share of them."""
+    peaks = maps.max(axis=1)
+    return max(float(peaks.std()), 0.03 * abs(float(peaks.mean())), 1e-6)
 
 
-def _blurred(values: Array, memory: Memory) -> Array:
-    grid = values.reshape(memory.grid[::-1])
-    return cv2.GaussianBlur(grid, (0, 0), memory.tuning.blur).ravel()
+def _blurred(maps: Array, memory: Memory) -> Array:
+    grids = maps.reshape(-1, *memory.grid[::-1])
+    return np.array([cv2.GaussianBlur(grid, (0, 0), memory.tuning.blur).ravel() for grid in grids])

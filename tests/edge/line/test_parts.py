@@ -3,11 +3,12 @@
 import math
 
 import pytest
+from msgspec import structs
 
 from edge.errors import PickglassError
 from edge.inspection.verdict import Reason, Verdict
 from edge.line.messages import Place
-from tests.edge.line.virtual import GOOD, VirtualUnit, faulty
+from tests.edge.line.virtual import GOOD, RECIPE, VirtualUnit, faulty
 
 BAD = faulty((10, 10, 5, 5))
 GATE = {"pin": 17, "delay_ms": 200, "pulse_ms": 20}
@@ -140,3 +141,10 @@ def test_the_running_input_shows_up_a_dead_trigger_but_a_stopped_line_is_no_faul
     unit.at(100, unit.machine.input, "running", True, 100)
     (rise, fall), *others = unit.run(200).pulses("fault")
     assert 109_500 <= rise <= 110_500 and fall is None and not others
+
+
+@pytest.mark.parametrize(("settings", "reason"), [({}, None), ({"budget_ms": 100}, Reason.LATE)])
+def test_a_unit_with_no_budget_takes_the_recipes(settings, reason):
+    unit = VirtualUnit({"camera": FOLDER, **settings}, recipe=structs.replace(RECIPE, budget_ms=400))
+    unit.frame(1, GOOD, work=0.3)
+    assert unit.run(2).reasons == [reason]

@@ -12,7 +12,7 @@ import pytest
 from edge import cli
 from edge.panel.app import ROUTES
 from edge.recipe.archive import MAX_RECIPE_BYTES, load_recipe
-from edge.recipe.manifest import Box
+from edge.recipe.manifest import Box, Judgement
 from edge.recipe.store import RecipeStore
 from edge.records.history import Filter
 from tests.edge.panel.served import AWKWARD_NAMES, ServedUnit
@@ -133,3 +133,12 @@ def test_nonsense_in_any_field_gets_an_answer_and_changes_nothing(unit, recipe):
                 response = unit.http.get(path, params=fields, headers={"accept": "text/html"})
             assert response.status_code < 500, (path, value)
     assert_runs_on(unit, recipe)
+
+
+def test_review_shows_the_judgement_and_holds_back_a_blind_recipe(unit, recipe):
+    blind = recipe.revised("forced", judgement=Judgement("blind", ("Result: nearly blind.", "It caught 1 of 27.")))
+    assert upload(unit, blind.to_bytes(), "dim").status_code == 200
+    page, token = unit.http.review()
+    assert "Result: nearly blind." in page and "It caught 1 of 27." in page
+    assert "nearly blind" in unit.http.refusal("/review/keep", token=token)
+    unit.http.do("/review/keep", token=token, accept_blind="on")

@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 from edge.cli import main
 from edge.panel.passwords import matches, read_hashes
 from edge.recipe.store import RecipeStore
+from export.onnx import weights
 from tests import cards
 from tests.boards import small_recipe
 from tests.cards import control, make_archive, make_base, make_deb, needs, partitions, read_card, tool, write_tree
@@ -189,6 +190,16 @@ def test_given_debs_need_no_sources_and_each_card_has_its_own_password(image, sh
     assert len(list((card / SETUP / "debs").iterdir())) == 5
     assert not (card / SETUP / "authorized_keys").exists()
     assert re.search(r"\): (\S+)", capsys.readouterr().out)[1] not in made[2]
+
+
+def test_a_card_for_teaching_carries_the_weights_and_the_export_extra(image, shop, tmp_path):
+    for need in map(Requirement, metadata.requires("pickglass")):
+        if need.marker and need.marker.evaluate({"extra": "export"}):
+            make_wheel(shop, need.name, metadata.version(need.name))
+    assert image("--teaching") == 0
+    card = read_card(tmp_path / "out/unit.img", tmp_path / "card")
+    assert all(each.find(card / weights.ON_THE_UNIT.relative_to("/")) for each in weights.ALL)
+    assert list((card / SETUP / "wheels").glob("onnx-*"))
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_the_recipe_carries_standard_graphs_and_their_credit(recipe):
 
 
 def test_one_faulty_frame_with_no_mask_teaches_and_the_result_repeats(folder, tmp_path):
-    chipped = cv2.circle(PART.copy(), (71, 27), 2, 60, cv2.FILLED)
+    chipped = cv2.circle(PART.copy(), (71, 27), 1, 60, cv2.FILLED)
     shutil.copytree(folder, tmp_path / "good")
     options = Options(["mobilenet_small"])
     before = teach(tmp_path, options)
