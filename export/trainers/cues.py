@@ -28,14 +28,7 @@ _PLACE_PIXELS = 3.5e6  # a part's maps take 6.5 bytes a pixel, so those of a lar
 _SHRINKAGE = 0.4  # of each covariance towards its diagonal
 _PLACE_FLOOR = 0.07  # no place on a part is trusted to vary less than this share of the mean variance
 # How far a cue's log reading wanders from frame to frame, until the frames say otherwise.
-_USUAL_WANDER = {
-    "texture_(8x8|16x16|5x40|40x5)": 0.16,
-    "texture_.*": 0.27,
-    "bright_.*": 0.45,
-    "dark_spots_.*": 0.3,
-    ".*": 0.26,
-}
-_TRUST = 0.85  # the power of the measured wander; the usual one has the rest
+_USUAL_WANDER = {"texture_.*": 0.16, "bright_.*": 0.45, ".*": 0.27}
 _COMMON_WANDER = 0.25
 _FAINTEST = 0.05
 
@@ -184,11 +177,9 @@ def _scaled(name: str, readings: Array) -> Cue:
     readings = np.sort(np.maximum(readings, _FAINTEST)).astype(float)
     if name.startswith("whole_"):
         return _backstop(name, readings)
-    if len(readings) >= 12 and not name.startswith("texture_"):
-        readings[-1] = readings[-2]  # one unnoticed speck among the good frames must not blunt its cue
     usual = next(wander for pattern, wander in _USUAL_WANDER.items() if re.fullmatch(pattern, name))
     typical, wander = upper_spread(np.log(readings), usual)
-    return Cue(name, float(np.exp(typical)), _COMMON_WANDER / (wander**_TRUST * usual ** (1 - _TRUST)), _FAINTEST)
+    return Cue(name, float(np.exp(typical)), _COMMON_WANDER / wander, _FAINTEST)
 
 
 def _backstop(name: str, readings: Array) -> Cue:

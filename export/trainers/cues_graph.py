@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edge.images import Array
-from edge.inspection.detectors.cues import LEVELS
 from export.onnx.builder import GraphBuilder
 
 Values = dict[str, str]
@@ -27,10 +26,10 @@ WINDOWS = {
     "texture_1x10": (CELLS, (1, 10), (1, 2)),
     "texture_10x1": (CELLS, (10, 1), (2, 1)),
 }
-# Threads are read by signatures alone, which pool one channel where a distance would pool them all.
-DISTANCES = tuple(WINDOWS)[:5]
+# The others are read by signatures alone, which pool one channel where a distance would pool them all.
+DISTANCES = tuple(WINDOWS)[1:5]
 AMPLITUDES, CHANNELS = 28, 32
-SPOTS = tuple(f"spots_{level}" for level in range(1, LEVELS))
+SPOTS = tuple(f"spots_{level}" for level in (1, 2))
 _ROUGHEST = 3.0  # deviations; a defect on a part must not make the whole part count as rough
 
 _DESCRIPTIONS = {
