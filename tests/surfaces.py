@@ -88,3 +88,10 @@ def film(seed, size):
     """Plain film with a fine grain."""
     noise = np.random.default_rng(seed).standard_normal(size[::-1], np.float32)
     return (140 + cv2.GaussianBlur(25 * noise, (0, 0), 1)).astype(np.uint8)
+
+
+def stained(frame, depth):
+    """A board with a wide, soft stain in its middle."""
+    y, x = np.indices(frame.shape[:2])
+    shade = 1 - depth * np.exp(-(((x - 300) / 110) ** 2) - ((y - 112) / 90) ** 2)
+    return (frame * shade[..., None]).astype(np.uint8)

@@ -53,7 +53,8 @@ def plan_resolution(data: Dataset, options: Options) -> tuple[Plan, float | None
     features: tuple[str, ...] = ()
     if (subject := prepared(view).subject) == "part":  # it is looked at only once, and so needs less time in hand
         line, generous = replace(line, subject="part"), replace(generous, subject="part")
-        view = within_budget(whole, names, line)
+    names = options.detectors or starting(subject)
+    view = within_budget(whole, names, line)
     if not options.detectors and (subject == "part" or not is_enough(without_features(view))):
         if features := best_features(whole, starting(subject), generous):
             names, line = [*starting(subject), *features], generous

@@ -40,7 +40,7 @@ def pictures(name):
         random = np.random.default_rng(0)
         parts = [ribbed_part(random, scratch=scratch)[0] for scratch in [0] * 28 + [0.3, -0.3, 0.2, -0.2]]
         return parts[:24], parts[24:]
-    if name in ("rbf", "fmmis"):
+    if name in ("rbf", "fmmis", "shading"):
         flawed = [flawed_strip(seed, kind)[0] for seed, kind in enumerate(("inclusion", "patch", "scratch", "blister"))]
         return [strip(seed) for seed in range(24)], [*(strip(seed) for seed in range(24, 28)), *flawed]
     good = good_frames(28)
@@ -54,7 +54,7 @@ def folders(tmp_path_factory):
         for part, frames in zip(("good", "test"), pictures(name), strict=True):
             for number, frame in enumerate(frames):
                 write_image(root / name / part / f"{number:02}.png", frame)
-        teach(root / name / "good", Options([name])).save(root / name / "recipe")
+        teach(root / name / "good", Options([name], allow_blind=True)).save(root / name / "recipe")
     return [root / name for name in NAMES]
 
 

@@ -10,6 +10,7 @@ from edge.recipe.archive import Model
 # In running order. Each is imported only when a recipe has it, and its trainer's file has the detector's name.
 _CLASSES = {
     "projection": "ProjectionDetector",
+    "shading": "ShadingDetector",
     "cues": "CuesDetector",
     "ffn": "FfnDetector",
     "gabor": "GaborDetector",

@@ -7,7 +7,7 @@ from edge.images import list_images, read_frame
 from edge.inspection.inspector import Inspector
 from export.teaching.teach import Options, teach
 from tests.benchmarks.accuracy import measure
-from tests.surfaces import written
+from tests.surfaces import stained, written
 
 
 def frames_of(folder):
@@ -33,3 +33,9 @@ def test_three_frames_of_another_cloth_do_not_let_it_pass(data, tmp_path):
     own, other = (frames_of(data / "aitex" / name / "train/good") for name in ("02", "01"))
     inspect = Inspector(teach(written(tmp_path, [*own[:36], *other[:3]]), Options())).inspect
     assert sum(inspect(frame).passed for frame in other[3:23]) <= 2
+
+
+def test_a_wide_stain_on_real_boards_is_rejected(data):
+    inspect = Inspector(teach(data / "wood/train/good", Options(["shading", "cues"]))).inspect
+    good = [frame for frame in frames_of(data / "wood/test/good")[:24] if inspect(frame).passed]
+    assert len(good) >= 22 and sum(inspect(stained(frame, 0.5)).passed for frame in good) <= 1
