@@ -8,6 +8,7 @@ import numpy as np
 from edge.config.schema import DEFAULT_BUDGET_MS
 from edge.files import printable
 from edge.line.shade import shade_tolerance
+from edge.recipe.archive import Model
 from export.data.dataset import Dataset
 from export.teaching.options import USUAL_FPS
 from export.teaching.plan import Plan
@@ -37,6 +38,8 @@ def _subject(plan: Plan, data: Dataset) -> str:
         "boards": "material on a belt, which is found in each frame",
         "web": "a web, or a scene that is judged as it lies",
     }[prepared_data.subject]
+    if not prepared_data.models.get("registration", Model({})).settings.get("reach", True):
+        seen = "a part of loose shape or pose, which is judged as it lies"
     frames = [f"{len(prepared_data.good)} of {len(data.good)} good"] if data.good else []
     if data.faulty:
         frames.append(

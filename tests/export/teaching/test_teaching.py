@@ -67,7 +67,7 @@ def test_a_part_is_registered_and_an_empty_belt_is_rejected(tmp_path):
 
 
 def test_boards_are_found_on_their_belt(tmp_path):
-    inspect = Inspector(teach(written(tmp_path, map(board, range(12))), Options())).inspect
+    inspect = Inspector(teach(written(tmp_path, map(board, range(12))), Options(material="pieces"))).inspect
     assert inspect(board(50, left=55, right=585)).passed
     assert inspect(board(51, rows=((0, 130),))).passed
     assert inspect(board(52, rows=())).reason is Reason.NO_MATERIAL
