@@ -19,6 +19,7 @@ GRID_SIDE = 320
 _GAINS = np.geomspace(0.7, 1 / 0.7, 15)
 _SLOPES = np.tan(np.radians(np.linspace(-5, 5, 41)))[:, None]
 _BELT_LIGHT = 0.3  # belt may differ from the taught colour by this share, or by its noise
+_HUE_LEVELS, _HUE_SHARE = 5.0, 0.08  # by how much a gap's colour may be off the belt's, at equal brightness
 _BELT_SHARE = 0.7  # the rest may be chips and dust
 _WIDEST_TEAR = 0.25  # of the frame; more than that is no longer a picture of the material
 _SPECK = np.ones((3, 3), np.uint8)
@@ -64,6 +65,7 @@ def widest_gap(manifest: Manifest) -> float:
 class MaterialFinder:
     def __init__(self, model: Model) -> None:
         self._settings = settings = model.read(MaterialSettings)
+        self.in_pieces = settings.pieces
         self._margin = np.ones((2 * settings.margin + 1,) * 2, np.uint8)
         # One channel, from 0 to 255, along which material lies above belt.
         weights = np.subtract(settings.material, settings.belt)
@@ -95,7 +97,7 @@ class MaterialFinder:
             cv2.fillConvexPoly(whole, self._mended(outline, seen.shape), (255,))
         is_gap: Array = whole.max(axis=1) == 0
         is_gap &= is_gap[settings.margin : -settings.margin or None].any()  # the frame's own rim is no gap
-        is_belt = not is_gap.any() or self._is_belt(grid, np.broadcast_to(is_gap[:, None], whole.shape))
+        is_belt = not is_gap.any() or self._is_gap(grid, np.broadcast_to(is_gap[:, None], whole.shape))
         if not outlines:
             raise CannotJudge(Reason.NO_MATERIAL if is_belt else Reason.OBSCURED)
         if not (is_belt and settings.pieces):
@@ -118,8 +120,17 @@ class MaterialFinder:
 
     def distance_from_belt(self, grid: Array, cells: Array) -> Array:
         """In grey levels, for each of these cells. Travel is down `cells`."""
-        colours = np.atleast_3d(grid)[cells.T if self._settings.travel == "x" else cells]
-        return np.asarray(np.abs(colours - np.array(self._settings.belt, np.float32)).max(axis=1))
+        return np.asarray(np.abs(self._colours(grid, cells) - np.array(self._settings.belt, np.float32)).max(axis=1))
+
+    def _colours(self, grid: Array, cells: Array) -> Array:
+        return np.asarray(np.atleast_3d(grid)[cells.T if self._settings.travel == "x" else cells])
+
+    def _is_gap(self, grid: Array, cells: Array) -> bool:
+        """Charred material may be as dark as the belt. But unlike a change of light, it has another hue."""
+        colours, belt = self._colours(grid, cells), np.array(self._settings.belt)
+        usual = np.median(colours[:: len(colours) // 2000 + 1], axis=0)
+        off_hue = np.abs(usual - belt * (usual.sum() + 1) / (belt.sum() + 1)).max()
+        return bool(off_hue <= max(_HUE_LEVELS, _HUE_SHARE * belt.max())) and self._is_belt(grid, cells)
 
     def _is_belt(self, grid: Array, cells: Array) -> bool:
         settings, sample = self._settings, np.zeros(cells.shape, bool)

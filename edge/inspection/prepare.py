@@ -1,5 +1,6 @@
 """Preparation: from a camera frame to the frame that every detector looks at."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +23,7 @@ class PreparedFrame:
     `to_frame` is the 2x3 matrix that takes its coordinates to the frame's, both measured from the top-left corner of
     the first pixel. A tile has its number in `tile`, the whole frame's `shade` in `frame_shade`,
     and in `own` the rows and columns that it answers for. A part keeps the region as the camera saw it in `unmoved`.
+    A frame that shows only the end of a piece has the share of it that the piece fills in `filled`.
     """
 
     image: Array
@@ -32,6 +34,7 @@ class PreparedFrame:
     unmoved: "PreparedFrame | None" = None
     gaps: tuple[Box, ...] = ()
     own: tuple[slice, slice] | None = None
+    filled: float = 1.0
 
     @cached_property
     def shade(self) -> float:
@@ -103,7 +106,10 @@ class Preparation:
             image, to_unregistered = self._registration(image)
             to_frame = to_frame @ np.vstack([to_unregistered, (0, 0, 1)])
         gaps: tuple[Box, ...] = ()
+        filled = 1.0
         if self._material:
             found, gaps = self._material.find(image)
             valid = found if valid is None else valid if found is None else cv2.bitwise_and(valid, found)
-        return PreparedFrame(np.ascontiguousarray(image), valid, to_frame, unmoved=unmoved, gaps=gaps)
+            if len(gaps) == 1 and self._material.in_pieces:
+                filled -= gaps[0].width * gaps[0].height / math.prod(size_of(image))
+        return PreparedFrame(np.ascontiguousarray(image), valid, to_frame, unmoved=unmoved, gaps=gaps, filled=filled)

@@ -60,7 +60,7 @@ def cut(prepared: PreparedFrame, tile_size: Size) -> list[PreparedFrame]:
         pixels = window(corner, tile_size)
         valid = None if prepared.valid is None or prepared.valid[pixels].all() else prepared.valid[pixels]
         to_frame = np.column_stack([prepared.to_frame[:, :2], prepared.to_frame @ (*corner, 1)])
-        tile = PreparedFrame(prepared.image[pixels], valid, to_frame)
+        tile = PreparedFrame(prepared.image[pixels], valid, to_frame, filled=prepared.filled)
         across, down = map(_own, corner, tile_size, prepared.size)
         tiles.append(replace(tile, tile=number, frame_shade=prepared.shade, own=(down, across)))
     return tiles

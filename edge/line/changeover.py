@@ -61,7 +61,9 @@ class Changeover:
     def refuse(self, number: int, error: PickglassError) -> None:
         if number == self.to_load:
             self._was_refused = True
-            self._report(Raised(Problem.of(self._kind, error)))
+            cause = f"the line has asked for recipe number {number}, but {error.cause}"
+            cure = f"have the PLC or the pins ask for another; or {error.cure or 'mend that'}, then reset"
+            self._report(Raised(Problem(self._kind, cause, cure)))
 
     def retry(self) -> None:
         self._was_refused = False

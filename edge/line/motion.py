@@ -37,7 +37,7 @@ _RUNS_BACK = Problem(
 )
 _TRIGGER_GRACE_S = 0.5
 _NO_PART = (Reason.ABSENT, Reason.UNREGISTERED, Reason.NO_MATERIAL, Reason.BLACK, Reason.SATURATED, Reason.BLURRED)
-_REMEMBERED_STEPS = 30
+_LEAST_STEPS, _REMEMBERED_STEPS = 8, 30  # each of a quarter of the view or more
 
 
 class MotionMonitor:
@@ -136,14 +136,14 @@ class WebMotionMonitor:
 
     def __init__(self, config: Config, report: Reporter) -> None:
         self._report, self._has_set_speed = report, config.encoder is None
-        self._moving_share = 0.0
+        self._moving_share, self._steps = 0.0, 0
         self._step_from_mm = self._last_mm = self._last_at = math.nan
         self._has_moved, self._still_steps, self._too_slow_s = False, 0, 0.0
 
     @property
     def shows_motion(self) -> bool:
         """If not, a still picture proves nothing: its detail may be a fixture behind plain or clear material."""
-        return self._moving_share > 0.5
+        return self._steps >= _LEAST_STEPS and self._moving_share > 0.5
 
     def reset(self) -> None:
         self._still_steps, self._too_slow_s = 0, 0.0
@@ -158,10 +158,11 @@ class WebMotionMonitor:
         self._has_moved |= captured.moved
         if abs(mm - self._step_from_mm) < view_mm / 4:
             return
-        is_stalled = captured.still and not self._has_moved and self._moving_share > 0.9
+        is_stalled = captured.still and not self._has_moved and self.shows_motion and self._moving_share > 0.9
         self._still_steps = self._still_steps + 1 if is_stalled else 0
-        if not is_stalled:
-            self._moving_share += (self._has_moved - self._moving_share) / _REMEMBERED_STEPS
+        if not (is_stalled or math.isnan(self._step_from_mm)):
+            self._steps = min(self._steps + 1, _REMEMBERED_STEPS)
+            self._moving_share += (self._has_moved - self._moving_share) / self._steps
         self._step_from_mm, self._has_moved = mm, False
 
     def judged(self, shows_material: bool) -> None:

@@ -71,9 +71,9 @@ class RecipeStore:
     def to_start_with(self, seed: Recipe | None) -> Stored | None:
         """None means `seed`, the recipe named in unit.toml. A switch made on the unit holds until that one changes."""
         active, known = self.active(), self._read().seed
-        if seed and known == _ANY_SEED:
+        if (seed and known == _ANY_SEED) or (active and not self._copy.exists()):  # 0.1.0 kept no copy
             with suppress(PickglassError), self._editing() as index:
-                index.seed = seed.digest
+                index.seed = seed.digest if seed and known == _ANY_SEED else known
         return active if seed is None or known in (seed.digest, _ANY_SEED) else None
 
     def previous(self) -> Stored | None:
@@ -132,9 +132,19 @@ class RecipeStore:
             return index
         if not self._index.exists() and not any(self._folder.glob("*.recipe")):
             return _Index(recipes=[], ran=[])
-        index = _parse(self._copy) or _Index(recipes=[], ran=[], seed=_ANY_SEED)
+        index = _parse(self._copy) or _Index(recipes=self._recovered(), ran=[], seed=_ANY_SEED)
         index.was_damaged = True
         return index
+
+    def _recovered(self) -> list[Stored]:
+        """Each whole file. Its name is lost, and it gets no number, since a PLC would mean another recipe by that."""
+        found = []
+        for path in sorted(self._folder.glob("*.recipe")):
+            with suppress(PickglassError, OSError):
+                if (recipe := load_recipe(path)).digest == path.stem:
+                    name, revision = f"recovered {path.stem}", recipe.manifest.revision
+                    found.append(Stored(name, 0, path.stem, revision, path.stat().st_mtime))
+        return found
 
     @contextmanager
     def _editing(self) -> Iterator[_Index]:

@@ -139,6 +139,10 @@ class RecipeSwitcher:
 
 
 def _can_show_faults(config: Config) -> bool:
-    """A bare run at a terminal has only its exit status. A service that exited would be restarted for ever."""
-    shown_by = (config.panel, config.modbus, config.mqtt, config.metrics, config.signals.fault)
+    """A bare run at a terminal has only its exit status, and files that play once must end.
+
+    A service that exited would be restarted for ever.
+    """
+    to_the_plant = () if config.is_replay else (config.modbus, config.mqtt, config.metrics, config.signals.fault)
+    shown_by = (config.panel, *to_the_plant)
     return "NOTIFY_SOCKET" in os.environ or any(each is not None for each in shown_by)

@@ -20,7 +20,7 @@ from edge.links.registers import RECENT_PARTS
 from edge.runtime import ipc
 from edge.runtime.processes import Backoff, ProcessHandle, Supervisor
 
-STARTING_S, HUNG_S = 30.0, 10.0
+STARTING_S, HUNG_S = 180.0, 10.0  # at a low priority on a busy board, loading the libraries can take minutes
 _MOST_REPORTS, _MOST_BYTES = 10_000, 20 * 2**20
 _BURST = 32
 _STEADY_S = 10.0

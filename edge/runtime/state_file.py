@@ -48,7 +48,8 @@ class StateFile:
 
     def _read(self) -> SavedState:
         try:
-            return msgspec.json.decode(self._path.read_bytes(), type=SavedState)
+            fields = msgspec.json.decode(self._path.read_bytes(), type=dict)
+            return msgspec.convert({"faults": None} | fields, SavedState)  # a file with no faults key is damaged
         except (FileNotFoundError, NotADirectoryError):
             return SavedState()
         except (OSError, UnicodeDecodeError, msgspec.MsgspecError):

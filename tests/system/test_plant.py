@@ -34,7 +34,7 @@ def test_nothing_bad_or_unseen_meets_an_open_gate(name):
     assert score.escaped == []
 
 
-@pytest.mark.parametrize("name", ["cloth", "parts"])
+@pytest.mark.parametrize("name", ["cloth", "boards", "parts"])
 def test_with_no_failure_good_material_passes(name):
     score = run(name, kinds=())
     assert score.good_passed >= 0.95 * score.good and score.escaped == []
@@ -48,6 +48,7 @@ def believe_every_gap(monkeypatch):
 def take_any_dark_frame_for_belt(monkeypatch):
     believe_every_gap(monkeypatch)
     monkeypatch.setattr(material.MaterialFinder, "_is_belt", lambda *_: True)
+    monkeypatch.setattr(material.MaterialFinder, "_is_gap", lambda *_: True)
 
 
 def take_every_shade_for_the_lamps(monkeypatch):

@@ -29,7 +29,11 @@ def budget(installation: Installation) -> Iterator[CheckResult]:
     elif status is None or status.recipe is None:
         yield CheckResult("ok", f"the recipe takes {prove(installation.recipe, config):.1f} ms a frame, {of_budget}")
     elif status.latency.p99_ms >= budget_ms:
-        yield CheckResult("FAIL", f"frames run out {of_budget}", "raise budget_ms, or slow the line or the camera")
+        text = f"some recent frames were late; half took under {status.latency.p50_ms:.1f} ms, {of_budget}"
+        if status.latency.p50_ms < budget_ms / 4:
+            yield CheckResult("warn", text, "see the log for a process that hung, and stop other programs")
+        else:
+            yield CheckResult("FAIL", text, "raise budget_ms, or slow the line or the camera")
     else:
         yield CheckResult("ok", f"99% of recent frames took under {status.latency.p99_ms:.1f} ms, {of_budget}")
     for file in DropFolder(BOOT, config.data).waiting():

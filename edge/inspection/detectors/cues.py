@@ -50,12 +50,15 @@ class CuesDetector(Detector):
         cues = model.read(CuesSettings).cues
         rows = np.array([(cue.typical, cue.gain, cue.floor) for cue in cues], np.float32)
         self._typical, self._gain, self._floor = rows.T
+        self._whole_texture = [index for index, cue in enumerate(cues) if cue.name == "whole_texture"]
         self._graph = Graph(model.files[GRAPH])
         self._unmasked = Graph(model.files[UNMASKED_GRAPH]) if UNMASKED_GRAPH in model.files else self._graph
 
     def detect(self, prepared: PreparedFrame) -> "Readings":
         graph = self._unmasked if prepared.valid is None else self._graph
         maps = [heat[0, 0] for heat in graph.named(planes(prepared))]
+        for index in self._whole_texture:  # a short end is too small a sample to look like a whole taught frame
+            maps[index] = maps[index] * prepared.filled
         peaks = np.maximum([heat.max() for heat in maps], self._floor)
         surprises = self._gain * np.log(peaks / self._typical)
         return Readings(maps, self._typical, self._gain, self._floor, surprises, prepared.size)

@@ -53,6 +53,13 @@ def test_ends_and_the_gap_between_boards_are_left_out(line):
     assert mask[:70, 50:560].all() and mask[140:, 50:560].all()
 
 
+def test_a_charred_length_as_dark_as_the_belt_is_no_gap():
+    finder, charred = MaterialFinder(fit_material([board(seed) for seed in range(8)], pieces=True)), board(22)
+    charred[100:, 40:570] = charred[100:, 40:570] * (np.mean(DARK_BELT) / charred[100:, 40:570].mean())
+    with pytest.raises(CannotJudge, match=Reason.OBSCURED):
+        finder(charred)
+
+
 def test_a_broken_corner_at_the_end_is_judged(line):
     belt, judged = line
     image = board(23, belt, rows=((60, 224),))

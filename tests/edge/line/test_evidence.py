@@ -127,8 +127,8 @@ def test_a_lamp_that_fails_while_the_web_stands_is_a_fault(web):
 
 
 def test_a_web_that_stands_while_it_is_said_to_run_is_a_fault(web):
-    unit = play(play(web(), [GOOD] * 100, moved=True), [GOOD] * 20, start=10, still=True)
-    assert unit.faults == ["speed"] and unit.pulses("gate 1")[-1][1] < 10_200
+    unit = play(play(web(), [GOOD] * 10, moved=True), [GOOD] * 20, start=1, still=True)
+    assert unit.faults == ["speed"] and unit.pulses("gate 1")[-1][1] < 1200
 
 
 def test_a_fixture_behind_clear_film_is_no_sign_of_rest(web):

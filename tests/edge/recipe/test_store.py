@@ -76,3 +76,21 @@ def test_a_damaged_index_names_no_recipe_until_one_is_chosen(store, recipes, con
         store.to_start_with(recipes[0])
     store.activate(chosen)
     assert store.to_start_with(recipes[0]) == chosen and store.to_start_with(recipes[2]) is None
+
+
+def test_with_both_indexes_gone_the_files_are_offered_but_no_number_finds_them(store, recipes):
+    store.activate(stored := store.add("a", recipes[0]))
+    for index in store.path(stored).parent.glob("index*.json"):
+        index.write_text("")
+    with pytest.raises(PickglassError, match="no recipe 1"):
+        store.find(number=1)
+    store.activate(store.find(name=f"recovered {stored.digest}"))
+    assert store.load(store.to_start_with(None)).digest == stored.digest
+
+
+def test_an_index_with_no_copy_gets_one_at_the_start(store, recipes):
+    store.activate(stored := store.add("a", recipes[0]))
+    store.path(stored).with_name("index.copy.json").unlink()
+    assert store.to_start_with(None) == stored
+    store.path(stored).with_name("index.json").write_text("")
+    assert store.all() == [stored]

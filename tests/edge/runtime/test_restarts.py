@@ -127,7 +127,7 @@ def test_a_damaged_file_is_a_fault_with_the_panel_up_and_never_another_recipe(st
     store.activate(store.add("cloth", lax), seed=True)
     store.activate(strict := store.add("strict", lax.revised("stricter", sensitivity=0.6)))
     paths = {"index": data / "recipes/index.json", "recipe": store.path(strict), "state": data / "state.json"}
-    paths.get(damage, tmp_path / "cloth.recipe").write_bytes(b"")
+    paths.get(damage, tmp_path / "cloth.recipe").write_bytes(b"{}")
     plc, state = Plc(), "fault" if damage == "state" else "no recipe"
     unit = start(state, recipe=named, panel={"port": free_port()}, modbus={"port": plc.port})
     wait_for(lambda: plc.read(2) in ([4], [4 | 16]))  # the fault bit, as the FAULT pin

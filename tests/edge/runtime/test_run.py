@@ -106,7 +106,7 @@ def test_a_unit_that_cannot_start_says_why_in_one_line(product, tmp_path, words)
     (tmp_path / "empty").mkdir()
     recipe = product / ("frames/0.png" if "damaged" in words else "cloth.recipe")
     frames = tmp_path / "empty" if "images" in words else product / "frames"
-    real_pins = {"pins": {"chip": 999}} if "GPIO" in words else {}
+    real_pins = {"pins": {"chip": 999}} if "GPIO" in words else {"signals": {"fault": 6}}
     result = pickglass("run", "--config", minimal(tmp_path, recipe, frames, **real_pins))
     assert result.returncode == 2 and result.stderr.count("\n") == 1 and words in result.stderr
 
