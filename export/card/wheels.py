@@ -33,7 +33,8 @@ class Target:
 
 
 def gather(target: Target, folder: Path, extra: str = "") -> list[Path]:
-    wanted = [f"{pack_pickglass(folder)}[{extra}]", f"numpy=={target.numpy}"]
+    own = pack_pickglass(folder)
+    wanted = [f"{own}[{extra}]" if extra else str(own), f"numpy=={target.numpy}"]
     platforms = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, target.glibc_minor + 1))]
     while True:
         run(
