@@ -16,6 +16,7 @@ from edge.inspection.detectors import load_detector
 from edge.inspection.detectors.evidence import CELL_PX, Spot
 from edge.inspection.image_quality import brightness, check_exposure, check_focus, check_light
 from edge.inspection.prepare import Preparation, PreparedFrame
+from edge.inspection.regions import Region
 from edge.inspection.registration import RegistrationSettings
 from edge.inspection.scanner import Scanner
 from edge.inspection.search import Search, search_part, search_web
@@ -61,14 +62,14 @@ class Inspector:
         # Of a frame whose defects are all accepted, the rest is known only to lie within the limit.
         scores = [1.0 if defect.accepted else defect.score for defect in defects]
         score = max(scores or [layer.peak for layer in search.layers], default=0.0)
-        if search.hurried and score <= 1:  # an accepted defect may have hidden another
+        if search.late and score <= 1:  # an accepted defect may have hidden another
             return Verdict.unjudged(Reason.LATE, (time.perf_counter() - started) * 1e3)
         reason = Reason.DEFECT if score > 1 else None
         corners = [(gap.x, gap.y, gap.x + gap.width, gap.y + gap.height) for gap in prepared.gaps]
         gaps = tuple(Box(*_box(gap, prepared.to_frame, size_of(frame))) for gap in corners)
         shades = None if prepared.unmoved else shades_of(prepared)
         ms = (time.perf_counter() - started) * 1e3
-        return Verdict(reason, score, ms, tuple(defects), gaps, shades, search.hurried)
+        return Verdict(reason, score, ms, tuple(defects), gaps, shades, not search.finished)
 
     def heat_map(self, frame: Array) -> Array:
         """The score of each pixel of the frame: the map that the verdict is read from. Raises CannotJudge."""
@@ -100,21 +101,26 @@ class Inspector:
         if max(layer.peak for layer in layers) <= 1:
             return Search([], prepared.unmoved or prepared, layers)
         if prepared.unmoved:
-            return search_part(prepared, layers)
+            return search_part(prepared, layers, self.scanner, deadline)
         expected = prepared.shade * (self.manifest.picture.brightness + 1) / (brightness(frame) + 1)
-        return search_web(prepared, layers, self.scanner, expected, deadline)
+
+        def is_accepted(region: Region) -> bool:
+            return self._kind(prepared, region) in self.manifest.accept
+
+        return search_web(prepared, layers, self.scanner, expected, is_accepted, deadline)
+
+    def _kind(self, prepared: PreparedFrame, region: Region) -> str | None:
+        if region.lumped or not self._classifier:
+            return None
+        to_prepared = prepared.from_frame() @ np.vstack([(prepared.unmoved or prepared).to_frame, (0, 0, 1)])
+        spot = Spot(*_box(region.box, to_prepared, prepared.size), 0)
+        return self._classifier.name_whole(prepared, spot, self.manifest.accept)
 
     def _defects(self, prepared: PreparedFrame, search: Search, size: tuple[int, int]) -> list[Defect]:
         """Those that reject first, and the strongest first."""
-        to_frame = search.region.to_frame
         defects = []
         for region in search.regions:
-            kind = None
-            if self._classifier and not region.lumped:
-                to_prepared = prepared.from_frame() @ np.vstack([to_frame, (0, 0, 1)])
-                spot = Spot(*_box(region.box, to_prepared, prepared.size), 0)
-                kind = self._classifier.name_whole(prepared, spot, self.manifest.accept)
-            box = _box(region.box, to_frame, size)
+            box, kind = _box(region.box, search.region.to_frame, size), self._kind(prepared, region)
             defects.append(Defect(*box, region.score, region.detector, kind, kind in self.manifest.accept))
         return sorted(defects, key=lambda defect: (defect.accepted, -defect.score))
 

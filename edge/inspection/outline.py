@@ -50,10 +50,21 @@ class Ruler:
         self._prepared, self._expected = prepared, expected
 
     def outlines(self, hill: Array) -> list[Outline]:
-        """Of what is clearly darker or brighter than the material, under a hill of the map. Often there is one."""
+        """Of what is clearly darker or brighter than the material, under a hill of the map. Often there is one.
+
+        The map shows only the edge of a wide stain. So if an outline runs out of the window, the whole frame is read.
+        """
         x, y, columns, rows = cv2.boundingRect(hill)
-        left, top = max(x - _AROUND_CELLS, 0), max(y - _AROUND_CELLS, 0)
-        cells = np.s_[top : y + rows + _AROUND_CELLS, left : x + columns + _AROUND_CELLS]
+        window = np.add((x, y, x + columns, y + rows), (-_AROUND_CELLS,) * 2 + (_AROUND_CELLS,) * 2)
+        whole = np.array([0, 0, *size_of(hill)])
+        window = window.clip(0, np.tile(whole[2:], 2))
+        outlines = self._outlines_in(hill, *window.tolist())
+        if any(((np.abs(np.divide(each.box, CELL_PX) - window) < 1) & (window != whole)).any() for each in outlines):
+            return self._outlines_in(hill, *whole.tolist()) or outlines
+        return outlines
+
+    def _outlines_in(self, hill: Array, left: int, top: int, right: int, bottom: int) -> list[Outline]:
+        cells = np.s_[top:bottom, left:right]
         pixels = tuple(slice(side.start * CELL_PX, side.stop * CELL_PX) for side in cells)
         grey, valid = self._prepared.grey[pixels], self._prepared.valid
         full_size, step = size_of(grey), math.ceil(math.sqrt(grey.size / _MOST_PIXELS))
@@ -111,7 +122,7 @@ def _measure(smooth: Array, valid: Array | None, under: Array) -> _Contrast:
     # The grain is read on the far side of the ground, which the defect does not reach.
     sample = smooth[::3, ::3] if valid is None else smooth[::3, ::3][valid[::3, ::3] > 0]
     beyond = sample[sample <= 0]
-    grain = math.sqrt(float(beyond @ beyond) / max(len(beyond), 1)) + 0.3
+    grain = (float(np.sort(beyond)[len(beyond) // 3]) / -0.97 if len(beyond) else 0) + 0.3
     depth = cv2.mean(smooth, (smooth >= 0.7 * max(-darkest, brightest)).view(np.uint8) & under)[0]
     return _Contrast(smooth, depth, depth / 2 / grain)
 
@@ -145,7 +156,12 @@ def _pieces(contrast: _Contrast, under: Array) -> list[Array]:
     if len(found) > _MOST_PIECES:  # a disturbed texture rather than one thing
         return []
     pieces = [(labels == label).view(np.uint8) * np.uint8(255) for label in found[np.argsort(-sizes, kind="stable")]]
-    return [piece & under if _is_shading(piece, contrast, under) else piece for piece in pieces]
+    return [piece & under if _is_shading(piece, contrast, under) else _filled(piece) for piece in pieces]
+
+
+def _filled(piece: Array) -> Array:
+    outline = cv2.findContours(piece, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.drawContours(piece, outline, -1, (255,), cv2.FILLED)
 
 
 def _with_soft_edge(piece: Array, contrast: _Contrast, size: tuple[int, int]) -> Array:

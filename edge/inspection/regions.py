@@ -12,8 +12,9 @@ from edge.inspection.detectors.evidence import CELL_PX
 from edge.inspection.outline import Outline, Ruler
 
 MAX_REGIONS = 32
-_STEP = 1.4  # between the levels at which the map is cut
-_PROMINENCE = 1.25  # over the pass that joins a hill to a higher one; less is a bump on that one's slope
+_HALF = 0.6  # the power of a hill's peak that counts as half way up: scores grow far faster than contrast
+_STEP = 1.25  # between the levels at which the map is cut
+_PROMINENCE = 1.15  # over the pass that joins a hill to a higher one; less is a bump on that one's slope
 _TOUCH = np.ones((3, 3), np.uint8)
 
 
@@ -40,6 +41,8 @@ class Region:
         return replace(stronger, box=box, cells=self.cells | other.cells, lumped=lumped, measured=measured)
 
     def touches(self, other: "Region") -> bool:
+        if self.lumped or other.lumped:
+            return self.lumped and other.lumped
         gaps = [max(self.box[axis] - other.box[axis + 2], other.box[axis] - self.box[axis + 2]) for axis in (0, 1)]
         return max(gaps) < 16 * CELL_PX and bool(cv2.countNonZero(cv2.dilate(self.cells, _TOUCH) & other.cells))
 
@@ -104,7 +107,8 @@ def _hills(scores: Array, lowest: float) -> Iterator[Array]:
                 break
             island = labels == label
             # It may widen to half its height, but not into a hill that is known.
-            wider = cv2.connectedComponents((part > max(peaks[label] / 2, 0.5 + peaks[label] / 4, 1)).view(np.uint8))[1]
+            half = max(peaks[label] ** _HALF, 1)
+            wider = cv2.connectedComponents((part > half).view(np.uint8))[1]
             own = wider == wider[island].max()
             own = island if (own & claimed).any() else own
             claimed |= own

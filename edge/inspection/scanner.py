@@ -53,7 +53,7 @@ class Scanner:
         cut, detectors = tiles.cut(prepared, self._tile_size), dict(self.detectors)
         corners = tiles.corners(prepared.size, self._tile_size)
         jobs, kept, takes_s = [], [], 0.0
-        for layer in layers:
+        for layer in (layer for layer in layers if layer.limit in detectors):
             detector, number = detectors[layer.limit], layer.tile.tile
             tile, (left, top) = (cut[number], corners[number]) if detector.takes_tiles else (prepared, (0, 0))
             rows, columns = cells_in(tile.size)

@@ -4,13 +4,13 @@ A plain defect raises the map far around itself, and makes the rest of the frame
 the plainest are measured and masked, and the detectors look again at what is left, until nothing is over the limit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from edge.images import Array
+from edge.images import Array, size_of
 from edge.inspection.anomaly_map import AnomalyMap, Layer
 from edge.inspection.detectors.evidence import CELL_PX
 from edge.inspection.outline import Ruler
@@ -22,16 +22,22 @@ from edge.inspection.verdict import CannotJudge, Reason
 _MOST_LOOKS = 4
 _ECHO = 0.25  # of the peak; what is weaker may be a mere echo, and waits for the next look
 _BLOCKING_SHARE = 1 / 3
+_LONG_SHARE, _STRIP_PX, _LEAST_STEP = 0.4, 32, 0.06
+_SKIRT = np.ones((7, 7), np.uint8)
 
 
 @dataclass(frozen=True)
 class Search:
-    """`layers` are those of the last look at `region`. If `hurried`, there was no time for one more."""
+    """`layers` are those of the last look at `region`. Unless `finished`, it still found something.
+
+    If `late`, there was no time for one more.
+    """
 
     regions: list[Region]
     region: PreparedFrame
     layers: Sequence[Layer]
-    hurried: bool = False
+    finished: bool = True
+    late: bool = False
 
     def scores(self) -> Array:
         """The frame's map as the verdict reads it: over 1 on the defects, and nowhere else."""
@@ -41,14 +47,35 @@ class Search:
         return scores
 
 
-def search_part(prepared: PreparedFrame, layers: Sequence[Layer]) -> Search:
-    """One look is all: masking a piece of a part would leave a hole where the detectors expect its features."""
-    region = prepared.unmoved or prepared
-    return Search(read_hills(_map_of(region, layers), 1.0, None, []), region, layers)
+def search_part(prepared: PreparedFrame, layers: Sequence[Layer], scanner: Scanner, deadline: float) -> Search:
+    """A mask leaves a hole where a feature is expected. So the second look may only sort out what the first saw."""
+    assert prepared.unmoved
+    region = prepared.unmoved
+    first = _map_of(region, layers)
+    regions = read_hills(first, 1.0, None, [])
+    masked = cv2.dilate(covered(regions, first.scores.shape), _SKIRT)
+    is_open = (first.scores > 1) & (cv2.dilate(masked, _SKIRT) == 0)
+    if not is_open.any():
+        return Search(regions, region, layers)
+    to_region = region.from_frame() @ np.vstack([prepared.to_frame, (0, 0, 1)]) / (1, 1, CELL_PX)
+    registered = cv2.warpAffine(masked, to_region, size_of(masked), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+    try:
+        second = _map_of(region, scanner.rescan(_without(prepared, registered), layers, registered, deadline))
+    except CannotJudge as problem:
+        if problem.reason is not Reason.LATE:
+            raise
+        return Search(regions, region, layers, finished=False, late=True)
+    second.scores *= is_open
+    return Search(read_hills(second, 1.0, None, regions), region, layers)
 
 
 def search_web(
-    prepared: PreparedFrame, layers: Sequence[Layer], scanner: Scanner, expected: float, deadline: float
+    prepared: PreparedFrame,
+    layers: Sequence[Layer],
+    scanner: Scanner,
+    expected: float,
+    is_accepted: Callable[[Region], bool],
+    deadline: float,
 ) -> Search:
     """`expected` is the grey level of sound material. With no time for another look, all that is left counts."""
     regions: list[Region] = []
@@ -58,7 +85,8 @@ def search_web(
         if peak <= 1:
             return Search(regions, prepared, layers)
         regions = read_hills(current, max(_ECHO * peak, 1.0), Ruler(prepared, expected), regions)
-        if any(_blocks_view(region, prepared) for region in regions):
+        wide = (each for each in regions if _blocks_view(each, prepared) or _is_edge(each, prepared))
+        if not all(map(is_accepted, wide)):
             whole = replace(regions[0], box=(0, 0, *prepared.size), cells=np.ones_like(regions[0].cells), lumped=True)
             return Search([whole], prepared, layers)
         masked = covered(regions, current.scores.shape)
@@ -71,17 +99,37 @@ def search_web(
         except CannotJudge as problem:
             if problem.reason is not Reason.LATE:
                 raise
-            return Search(read_rest(current, regions), prepared, layers, hurried=True)
+            return Search(read_rest(current, regions), prepared, layers, finished=False, late=True)
         current = _map_of(prepared, layers)
         current.scores[masked > 0] = 0
-    return Search(read_rest(current, regions), prepared, layers)
+    return Search(read_rest(current, regions), prepared, layers, finished=False)
 
 
 def _blocks_view(region: Region, prepared: PreparedFrame) -> bool:
     """Such as a rag on the lens, or the start of a long stain. What is left cannot be trusted to be sound."""
     left, top, right, bottom = region.box
     spans = max((right - left) / prepared.size[0], (bottom - top) / prepared.size[1]) > 0.95
-    return region.measured and spans and cv2.countNonZero(region.cells) > _BLOCKING_SHARE * region.cells.size
+    area = min((right - left) * (bottom - top) / CELL_PX**2, cv2.countNonZero(region.cells))
+    return region.measured and spans and area > _BLOCKING_SHARE * region.cells.size
+
+
+def _is_edge(region: Region, prepared: PreparedFrame) -> bool:
+    """Whether a long region parts two shades. Then it is the edge of a stain, and either side may be the bad one."""
+    left, top, right, bottom = (round(edge) for edge in region.box)
+    grey, valid = prepared.grey, prepared.valid
+    is_upright = bottom - top > right - left
+    start, end, near, far = (top, bottom, left, right) if is_upright else (left, right, top, bottom)
+    if end - start < _LONG_SHARE * prepared.size[is_upright]:
+        return False
+    levels = []
+    for first in (near - 2 * _STRIP_PX, near - _STRIP_PX, far, far + _STRIP_PX):
+        strip = np.s_[start:end, max(first, 0) : max(first + _STRIP_PX, 0)][:: 1 if is_upright else -1]
+        levels.append(cv2.mean(grey[strip], None if valid is None else valid[strip])[0] if grey[strip].size else 0)
+    if not all(levels):
+        return False
+    before, step, after = np.diff(np.log(levels))
+    uneven_light = max(abs(before), abs(after)) * (1 + (far - near) / _STRIP_PX)
+    return bool(abs(step) > _LEAST_STEP + uneven_light / 2)
 
 
 def _without(prepared: PreparedFrame, masked: Array) -> PreparedFrame:

@@ -16,7 +16,7 @@ _OUTSIDE, _RIM, _INSIDE = 0, 1, 2
 
 
 def judge_surround(prepared: PreparedFrame) -> HeatMap:
-    """Over the unmoved region: by how many grey levels each cell outside the taught view leaves the rim's range."""
+    """Over the unmoved region: by how many grey levels each cell outside the taught view is unlike the rim."""
     assert prepared.unmoved
     region, (rows, columns) = prepared.unmoved, cells_in(prepared.size)
     heat = np.zeros((rows, columns), np.float32)
@@ -29,7 +29,6 @@ def judge_surround(prepared: PreparedFrame) -> HeatMap:
     zones[1 + _RIM_CELLS : -1 - _RIM_CELLS, 1 + _RIM_CELLS : -1 - _RIM_CELLS] = _INSIDE
     zones = cv2.warpAffine(zones, to_taught, (columns, rows), flags=flags)
     rim, outside = zones == _RIM, zones == _OUTSIDE
-    outside[[0, -1]] = outside[:, [0, -1]] = False
     if prepared.valid is not None:  # a mask that reaches the edge of the taught view goes on beyond it
         valid = cv2.resize(prepared.valid, (columns, rows), interpolation=cv2.INTER_NEAREST)
         judged = cv2.warpAffine(valid, to_taught, (columns, rows), flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
@@ -37,6 +36,11 @@ def judge_surround(prepared: PreparedFrame) -> HeatMap:
     if outside.any() and rim.any():
         halved = cv2.resize(region.image, (2 * columns, 2 * rows))
         levels = cv2.resize(halved, (columns, rows), interpolation=cv2.INTER_AREA).reshape(rows, columns, -1)
-        belt, seen = levels[rim], levels[outside].astype(np.float32)
-        heat[outside] = np.maximum(belt.min(axis=0) - seen, seen - belt.max(axis=0)).max(axis=1).clip(0)
+        # Only the rim nearby counts: elsewhere the part itself may reach into it.
+        reach = int(cv2.distanceTransform((~rim).view(np.uint8), cv2.DIST_C, 3)[outside].max()) + _RIM_CELLS
+        near, on_rim = np.ones((2 * reach + 1,) * 2, np.uint8), rim[..., None]
+        low = cv2.erode(np.where(on_rim, levels, np.uint8(255)), near).reshape(levels.shape)
+        high = cv2.dilate(np.where(on_rim, levels, np.uint8(0)), near).reshape(levels.shape)
+        seen = levels[outside].astype(np.float32)
+        heat[outside] = np.maximum(low[outside] - seen, seen - high[outside]).max(axis=1).clip(0)
     return HeatMap(heat, (0, 0, CELL_PX * columns, CELL_PX * rows))

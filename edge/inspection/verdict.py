@@ -69,7 +69,7 @@ class Verdict:
     defects: tuple[Defect, ...] = ()
     gaps: tuple[Box, ...] = ()  # where belt shows from side to side
     shades: Shades | None = None  # of a web
-    hurried: bool = False  # time ran out before the last look, so a faint defect may lie outside the boxes
+    hurried: bool = False  # the search was cut short, so a faint defect may lie outside the boxes
 
     @property
     def passed(self) -> bool:

@@ -46,7 +46,9 @@ def _subject(plan: Plan, data: Dataset) -> str:
             f"{len(prepared_data.training_set.faulty)} of {len(data.faulty)} faulty ({', '.join(data.kinds)})"
         )
     (width, height), colours = prepared_data.view.size, "colour" if prepared_data.view.colour else "grey"
-    return f"Saw {seen}, in {' and '.join(frames)} {colours} frames of {width}x{height}."
+    bits = prepared_data.view.bits
+    depth = f" They use {bits} of their 16 bits; if that is wrong, give --bits." if bits and bits > 8 else ""
+    return f"Saw {seen}, in {' and '.join(frames)} {colours} frames of {width}x{height}.{depth}"
 
 
 def _shade(plan: Plan) -> list[str]:

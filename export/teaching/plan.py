@@ -22,13 +22,14 @@ from export.trainers import FEATURE_SETS
 
 @dataclass(frozen=True)
 class Plan:
-    """`notes` say what else was tried."""
+    """`notes` say what else was tried. `backstops` get the least say, whatever their skill."""
 
     prepared_data: PreparedData
     trials: Sequence[TrialDefect]
     options: Options
     validations: tuple[Validation, ...] = ()
     notes: tuple[str, ...] = ()
+    backstops: tuple[str, ...] = ()
 
     @classmethod
     def empty(cls, prepared_data: PreparedData, options: Options) -> "Plan":
@@ -83,7 +84,8 @@ class Plan:
 
     @cached_property
     def says(self) -> dict[str, float]:
-        return says(self.skills, self.prepared_data.subject, int(self.to_catch.sum()))
+        skills = self.skills | dict.fromkeys(self.backstops, 0.0)
+        return says(skills, self.prepared_data.subject, int(self.to_catch.sum()))
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -85,6 +85,9 @@ def improved(plan: Plan, line: Options) -> Plan:
         for name in sorted(extras, key=lambda name: method_named(name).cost_ms_per_megapixel):
             if fits(name):
                 plan = _better(plan, plan.joined_by(name), f"adding {name}")
+    if not prepared_data.has_good_frames and len(plan.names) > len(starting(subject)):
+        # Unmarked flaws hold the limit high, and each detector that finds some raises it for the rest.
+        plan = _better(plan, replace(plan, backstops=(finest(subject),)), f"giving {finest(subject)} less say")
     return plan
 
 
@@ -101,7 +104,11 @@ def _better(plan: Plan, rival: Plan, change: str) -> Plan:
     defects = "real" if caught["real"].shape[1] >= 10 or not caught["artificial"].size else "artificial"
     (before, after), (had, has) = caught[defects], caught["real"]
     gain, clear = int(after.sum()) - int(before.sum()), max(_WORTH_IT[defects] * len(before), 2)
+    if not plan.prepared_data.has_good_frames:  # the limit follows the defects, so false rejects differ as well
+        shares = [np.mean(each.good[~np.isnan(each.good)] > 1) for each in (ours, theirs)]
+        gain, clear = gain + round((shares[0] - shares[1]) * len(before)), 2
     loses = 5 * np.sum(had & ~has) > np.sum(has & ~had) or rival.missed > plan.missed
+    loses &= plan.prepared_data.has_good_frames or has.sum() < had.sum()
     mends = plan.prepared_data.has_good_frames and rival.missed < plan.missed and gain > -clear
     wins = not loses and (gain >= clear or mends)
     note = f"{'Chose' if wins else 'Tried'} {change}: it caught {after.sum()} of {len(after)} {defects} defects, "

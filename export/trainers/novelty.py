@@ -18,6 +18,8 @@ LENIENCE = 2.0
 _LEAST_SPREAD = 0.15
 _REACH = 2.25
 _OVERSHOOT = 0.15
+_BULK = np.array([{"thickness": 1.5, "length": -1.0}.get(name, 0.0) for name in FEATURES])
+_BULK_ALLOWANCE = 0.4
 
 
 def novelty_graph(measured: Measured, kinds: Sequence[str], accept: Sequence[str]) -> bytes:
@@ -28,7 +30,7 @@ def novelty_graph(measured: Measured, kinds: Sequence[str], accept: Sequence[str
         own, frames = measured.features[measured.kinds == kind], measured.frames[measured.kinds == kind]
         strangeness = _distance(graph, features, own, frames, 1.0 if kind in accept else LENIENCE)
         if kind in accept:
-            strangeness = graph.op("Max", strangeness, _overshoot(graph, features, own))
+            strangeness = graph.op("Max", strangeness, _overshoot(graph, features, own), _bulk(graph, features, own))
         columns.append(strangeness)
     description = f"Above 1 where the defect must not be called {', '.join(kinds)}"
     graph.output(graph.op("Concat", *columns, axis=1), "strangeness", ["defects", len(kinds)], description)
@@ -53,3 +55,9 @@ def _overshoot(graph: GraphBuilder, features: str, own: Array) -> str:
     return graph.op(
         "ReduceMax", graph.op("Div", graph.op("Abs", graph.op("Sub", features, (low + high) / 2)), allowed), axes=[1]
     )
+
+
+def _bulk(graph: GraphBuilder, features: str, own: Array) -> str:
+    """Above 1 for a blob that is both thick and round, where the kind has only thick lines and small dots."""
+    most = float(np.quantile(own @ _BULK, 0.98)) + _BULK_ALLOWANCE
+    return graph.op("Add", graph.op("MatMul", features, _BULK[:, None]), 1 - most)

@@ -25,6 +25,8 @@ GRAPH = "cues.onnx"
 UNMASKED_GRAPH = "unmasked.onnx"  # where present, it gives the same maps sooner for a tile that is all judged
 _WORST_SHARE = 0.6
 _DISTANT_SUPPORT = 0.2  # the most surprise that a cue lends to places where it reads less: that of a poor good frame
+_PLAIN = 0.9  # a surprise that good frames hardly ever give
+_LIFTED = 0.3
 _BLACK = 0.2  # added before the logarithm, as a share of the mean grey level, so that noise in shadows stays small
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _LEVELS_8_BIT = np.arange(256, dtype=np.float32)
@@ -83,18 +85,20 @@ class Readings:
         """The same mix as in `peak`, place by place, so that a plain defect lends no support to distant places."""
         area = (0, 0, self.size[0] // CELL * CELL, self.size[1] // CELL * CELL)
         worst, support = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.float32)
-        rows = zip(self.maps, self.typical, self.gain, self.floor, self.surprises, strict=True)
         local = max(each for each, heat in zip(self.surprises, self.maps, strict=True) if heat.size > 1)
+        rows = zip(self.maps, self.typical, self.gain, self.floor, self.surprises, strict=True)
         for heat, typical, gain, floor, highest in rows:
+            if heat.size == 1 and local > _PLAIN:  # a plain defect shifts the whole tile's look, but is not everywhere
+                continue
             surprise = HeatMap(gain * cv2.log(np.maximum(heat, floor) / typical), area).cells(shape)
-            if heat.size == 1 and highest < 2 * local:  # one plain defect shifts the whole tile's look, too
-                surprise = np.minimum(surprise, local / 2)
             np.maximum(worst, surprise, out=worst)
             support += np.maximum(surprise, min(highest, _DISTANT_SUPPORT))
-        cells: Array = cv2.exp(_WORST_SHARE * worst + (1 - _WORST_SHARE) / len(self.maps) * support)
-        # Cues may peak a few cells apart on one defect. The highest places get the support that they so lose.
-        highest = float(cells.max())
-        return cells * (1 + (self.peak / highest - 1) * np.square(np.square(cells / highest)))
+        mix = _WORST_SHARE * worst + (1 - _WORST_SHARE) / len(self.maps) * support
+        # Cues may peak a few cells apart on one defect. The higher places get the support that they so lose.
+        highest = float(mix.max())
+        knee = min(highest - _LIFTED, _PLAIN)
+        lift = np.maximum(mix - knee, 0) * np.float32((math.log(self.peak) - highest) / (highest - knee))
+        return cv2.exp(mix + lift)
 
 
 def planes(prepared: PreparedFrame) -> dict[str, Array]:
