@@ -17,6 +17,8 @@ from edge.files import write_whole
 Array = NDArray[Any]
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+# Pictures of these kinds are listed too, so that one which cannot be decoded is named and never passed over.
+SUFFIXES |= {".avif", ".heic", ".heif", ".jxl", ".jp2", ".gif", ".jpe", ".pnm", ".pbm", ".dng", ".cr2", ".nef", ".arw"}
 SIZE_TOLERANCE = 0.03
 _MAX_FILE_BYTES = 9 * MAX_IMAGE_PIXELS  # four 16-bit channels, uncompressed, and room for the rest
 # What operating systems and file servers keep among people's files. Some of it holds thumbnails.
@@ -67,7 +69,7 @@ def decode_image(path: Path) -> Array:
     if pixels is None:
         raise PickglassError(
             f"cannot read {path}: it is damaged, not an image, or over {MAX_IMAGE_PIXELS // 10**6} megapixels",
-            "replace or remove it",
+            "replace it with a PNG, JPEG or TIFF file, or remove it",
         )
     if pixels.dtype not in (np.uint8, np.uint16):
         raise PickglassError(f"cannot read {path}: its pixels are {pixels.dtype}", "save it with 8 or 16 bits")

@@ -54,7 +54,7 @@ def search_part(prepared: PreparedFrame, layers: Sequence[Layer], scanner: Scann
     first = _map_of(region, layers)
     regions = read_hills(first, 1.0, None, [])
     masked = cv2.dilate(covered(regions, first.scores.shape), _SKIRT)
-    is_open = (first.scores > 1) & (cv2.dilate(masked, _SKIRT) == 0)
+    is_open = (first.scores > 1) & (cv2.dilate(masked, _SKIRT, iterations=3) == 0)
     if not is_open.any():
         return Search(regions, region, layers)
     to_region = region.from_frame() @ np.vstack([prepared.to_frame, (0, 0, 1)]) / (1, 1, CELL_PX)
@@ -65,7 +65,7 @@ def search_part(prepared: PreparedFrame, layers: Sequence[Layer], scanner: Scann
         if problem.reason is not Reason.LATE:
             raise
         return Search(regions, region, layers, finished=False, late=True)
-    second.scores *= is_open
+    second.scores = np.minimum(first.scores, second.scores) * is_open
     return Search(read_hills(second, 1.0, None, regions), region, layers)
 
 

@@ -78,6 +78,10 @@ def test_an_accepted_defect_excuses_no_mark_on_it_or_beside_it(inspector, kind, 
         assert not inspector.inspect(spoiled).passed
 
 
+def test_a_bright_disc_is_no_scratch(inspector):
+    assert not inspector.inspect(cv2.circle(strip(100), (80, 80), 12, 200, -1)).passed
+
+
 def test_an_accepted_defect_passes_but_hides_no_other(inspector):
     for seed in range(100, 106):
         frame, mask = flawed_strip(seed, "scratch")

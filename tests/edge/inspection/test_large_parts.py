@@ -54,3 +54,18 @@ def test_what_registration_moves_out_of_view_is_still_judged(recipe):
     assert inspector.inspect(frame).passed
     frame[100:200, :6] = 220
     assert inspector.inspect(frame).defects[0].x < 6
+
+
+@pytest.mark.parametrize("edge", [np.s_[:4, 100:400], np.s_[-4:, 100:400], np.s_[100:300, :4], np.s_[100:300, -4:]])
+def test_the_rim_of_the_frame_is_judged_wherever_the_part_lies(recipe, edge):
+    frame = photograph(PART, placing(PART, 5, -5), np.random.default_rng(3))
+    frame[edge] = 220
+    assert not Inspector(recipe).inspect(frame).passed
+
+
+def test_an_object_beside_a_part_hides_no_spot_on_it(recipe):
+    part = cv2.circle(PART.copy(), (280, 250), 6, 145, -1)
+    part[30:70, 560:600] = 250
+    defects = Inspector(recipe).inspect(photograph(part, placing(PART), np.random.default_rng(4))).defects
+    for x, y in (280, 250), (580, 50):
+        assert any(0 <= x - box.x <= box.width < 200 and 0 <= y - box.y <= box.height < 200 for box in defects)

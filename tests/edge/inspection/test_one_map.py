@@ -98,6 +98,24 @@ def test_a_defect_on_a_seam_scores_as_in_the_middle_and_has_one_box(recipe, insp
         assert is_measured(defect, (0, 0, middle[0].defects[0].width, middle[0].defects[0].height))
 
 
+@pytest.mark.parametrize("band", [np.s_[:120], np.s_[:, :360], np.s_[:, 480:]])
+@pytest.mark.parametrize("light", [0.88, 0.6])
+def test_all_of_a_wide_band_lies_in_a_box(inspector, band, light):
+    frame, outside = cloth(1), np.zeros((HEIGHT, WIDTH), bool)
+    frame[band], outside[band] = frame[band] * light, True
+    for box in inspector.inspect(frame).defects:
+        outside[box.y : box.y + box.height, box.x : box.x + box.width] = False
+    assert outside.mean() < 0.01
+
+
+def test_spots_of_many_depths_get_a_box_each(inspector):
+    frame = cloth(2)
+    for number, light in enumerate(np.linspace(0.05, 0.6, 8)):
+        spot = np.s_[50 + number % 2 * 120 :, 40 + number // 2 * 90 :]
+        frame[spot][:14, :14] = frame[spot][:14, :14] * light
+    assert [max(box.width, box.height) < 30 for box in inspector.inspect(frame).defects] == [True] * 8
+
+
 def test_several_cores_give_the_verdict_of_one(recipe, inspector):
     frame, _ = planted(cloth(0), "line", 200, np.random.default_rng(0), (WIDTH / 2, HEIGHT / 2))
     shared = Inspector(recipe, cores=2)
