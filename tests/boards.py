@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from edge.board.switching import running_status
+from edge.board.probation import running_status
 from edge.config.reader import load_config
 from export.teaching.teach import Options, teach
 from tests.weaving import write_frames

@@ -52,24 +52,28 @@ class Inspector:
 
         Once `time.monotonic()` passes `deadline`, no further tile is begun and the frame is late.
         """
+        return self.examine(frame, exact_size=exact_size, deadline=deadline)[0]
+
+    def examine(self, frame: Array, *, exact_size: bool, deadline: float) -> tuple[Verdict, Search | None]:
+        """The verdict, and the search that holds its map if the frame could be judged."""
         started = time.perf_counter()
         try:
             prepared = self._prepared(frame, exact_size)
             search = self._search(frame, prepared, deadline)
         except CannotJudge as problem:
-            return Verdict.unjudged(problem.reason, (time.perf_counter() - started) * 1e3)
+            return Verdict.unjudged(problem.reason, (time.perf_counter() - started) * 1e3), None
         defects = self._defects(prepared, search, size_of(frame))
         # Of a frame whose defects are all accepted, the rest is known only to lie within the limit.
         scores = [1.0 if defect.accepted else defect.score for defect in defects]
         score = max(scores or [layer.peak for layer in search.layers], default=0.0)
         if search.late and score <= 1:  # an accepted defect may have hidden another
-            return Verdict.unjudged(Reason.LATE, (time.perf_counter() - started) * 1e3)
+            return Verdict.unjudged(Reason.LATE, (time.perf_counter() - started) * 1e3), None
         reason = Reason.DEFECT if score > 1 else None
         corners = [(gap.x, gap.y, gap.x + gap.width, gap.y + gap.height) for gap in prepared.gaps]
         gaps = tuple(Box(*_box(gap, prepared.to_frame, size_of(frame))) for gap in corners)
         shades = None if prepared.unmoved else shades_of(prepared)
         ms = (time.perf_counter() - started) * 1e3
-        return Verdict(reason, score, ms, tuple(defects), gaps, shades, not search.finished)
+        return Verdict(reason, score, ms, tuple(defects), gaps, shades, not search.finished, prepared.pose), search
 
     def heat_map(self, frame: Array) -> Array:
         """The score of each pixel of the frame: the map that the verdict is read from. Raises CannotJudge."""

@@ -5,6 +5,8 @@ import cv2
 from edge.images import Array, to_colour
 from edge.inspection.verdict import Verdict
 
+LIMIT = 100  # the byte of a kept anomaly map that stands for a score of 1
+CALM = 0.75  # below this score, a map is drawn clear
 _RED, _AMBER, _GREEN, _WHITE = (40, 40, 225), (0, 130, 215), (70, 190, 60), (255, 255, 255)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _LABELLED = 4

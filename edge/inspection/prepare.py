@@ -11,6 +11,7 @@ from edge.errors import PickglassError
 from edge.images import Array, resize, size_of, to_colour, to_grey
 from edge.inspection.material import MaterialFinder
 from edge.inspection.registration import Registration
+from edge.inspection.verdict import FramePose
 from edge.recipe.archive import Model
 from edge.recipe.manifest import Box, View
 
@@ -57,6 +58,12 @@ class PreparedFrame:
     def is_judged(self) -> bool:
         return self.valid is None or bool(self.valid.any())
 
+    @property
+    def pose(self) -> FramePose | None:
+        if self.unmoved is None:
+            return None
+        return tuple((self.to_frame @ np.vstack([self.unmoved.from_frame(), (0, 0, 1)])).ravel().tolist())
+
     def from_frame(self) -> Array:
         return cv2.invertAffineTransform(self.to_frame)
 
@@ -88,6 +95,13 @@ class Preparation:
     def __call__(self, frame: Array) -> PreparedFrame:
         stretch = np.array(size_of(frame)) / self._view.size
         return self.align(self.crop(frame), stretch[:, None] * self._to_frame)
+
+    def masked_share(self, border_px: int, *, of_columns: bool) -> float:
+        """The share of the region's columns, or rows, that lie in its border or are ignored from end to end."""
+        axis = 0 if of_columns else 1
+        seen = np.ones(self._view.working_size[axis], bool) if self._valid is None else self._valid.any(axis=axis)
+        border = round(border_px / self._to_frame[axis, axis])
+        return 1 - float(np.sum(np.ravel(seen)[border : -border or None])) / self._view.working_size[axis]
 
     def crop(self, frame: Array) -> Array:
         """The region at working size, in the recipe's colours."""

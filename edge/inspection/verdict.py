@@ -7,6 +7,9 @@ from edge.recipe.manifest import Box
 
 UNJUDGED_SCORE = 1e6
 
+# A 2x3 matrix, row by row. It takes a pixel of a part in its taught pose to where that lies in one frame.
+FramePose = tuple[float, ...]
+
 
 class Reason(StrEnum):
     """Why a frame was rejected. All but DEFECT mean that it could not be judged."""
@@ -70,6 +73,8 @@ class Verdict:
     gaps: tuple[Box, ...] = ()  # where belt shows from side to side
     shades: Shades | None = None  # of a web
     hurried: bool = False  # the search was cut short, so a faint defect may lie outside the boxes
+    pose: FramePose | None = None  # of a part
+    lane_scores: tuple[float, ...] = ()  # where a unit has several lanes
 
     @property
     def passed(self) -> bool:

@@ -181,4 +181,5 @@ class Flow(ABC):
             source=captured.source if captured else None,
             trial=trial,
             is_gap=is_gap,
+            pose=workpiece.verdict.pose if workpiece.verdict else None,
         )

@@ -10,11 +10,12 @@ from edge.errors import PickglassError
 from edge.inspection.verdict import Reason, Verdict
 from edge.line.changeover import Changeover
 from edge.line.counters import Counters
+from edge.line.coverage import CoverageMonitor
 from edge.line.field import FieldOfView
 from edge.line.flow import ActiveRecipe, Workpiece
 from edge.line.health import Acknowledged, Cleared, Health, HealthEvent, Raised, Stopped, TrialSet
 from edge.line.inputs import TriggerInput
-from edge.line.messages import Event, Level, Outcome, Proposal, SavedState, Status
+from edge.line.messages import Coverage, Event, Level, Note, Outcome, Proposal, SavedState, Status
 from edge.line.monitors import ImageMonitor, LineStop
 from edge.line.motion import DEAD_ENCODER, DEAD_TRIGGER, DirectionMonitor, MotionMonitor
 from edge.line.parts import PartsFlow
@@ -61,7 +62,8 @@ class Machine:
         self.position = Position(now)
         self.flow = (WebFlow if config.line.kind == "web" else PartsFlow)(config, self.position, self.report)
         self.changeover = Changeover(self.report)
-        self.requests = PlcRequests(self.changeover, self.trigger, self.reset)
+        self.requests = PlcRequests(self.changeover, self.trigger, lambda: self.reset("Modbus"))
+        self.coverage = CoverageMonitor(self.flow, self.health, self.changeover, self._announce)
         self._trigger_input = TriggerInput(config)
         self._signals = Signals(config, self.health)
         self._motion = MotionMonitor(config, self.report)
@@ -69,6 +71,7 @@ class Machine:
         self._direction = DirectionMonitor(self.report)
         self._line_stop = LineStop(config.line_stop, self.report)
         self._trial = Trial(config.trial)
+        self._proposed: Proposal | None = None  # by the last trial of this recipe
         self._newest: CapturedFrame | None = None
         self._has_started = self._trial_was_asked = False
         self._is_held = self.flow.is_live
@@ -101,7 +104,7 @@ class Machine:
         field = FieldOfView(self.config.line, proved.view, proved.border_px, proved.mm_per_pixel or 1.0)
         self.flow.recipe = ActiveRecipe(proved, field)
         self._image.start_again()
-        self._trial = Trial(self.config.trial)
+        self._trial, self._proposed = Trial(self.config.trial), None
         self.report(Cleared(ProblemKind.RECIPE))
         self.changeover.runs(proved.info.number)
         if isinstance(self.flow, WebFlow):
@@ -123,6 +126,7 @@ class Machine:
             self.flow.recipe,
             captured.arrived_at + self.flow.budget_ms / 1e3,
         )
+        self.coverage.looked(workpiece)
         if workpiece.recipe is None or self.health.has_lost_track or self.changeover.blocks:
             workpiece.verdict = Verdict.unjudged(Reason.UNINSPECTED)
         elif captured.frame is None:
@@ -162,7 +166,7 @@ class Machine:
         if name == "trigger" and self._trigger_input.fires(level, at) and not self.health.has_stopped:
             self.trigger(at)
         elif name == "reset" and level:
-            self.reset()
+            self.reset("the reset input")
         elif name == "running":
             self._motion.running = level
             self._set_speed(at)
@@ -171,7 +175,9 @@ class Machine:
         elif name.startswith("recipe bit"):
             self.changeover.pin(int(name.split()[-1]), level, at)
 
-    def reset(self) -> None:
+    def reset(self, by: str = "a command") -> None:
+        standing = ", ".join(fault.kind for fault in self.health.faults)
+        self.note("reset", f"reset by {by}, during these faults: {standing}" if standing else f"reset by {by}")
         # A reset that only restarts a stopped line must not pass the rest of the stain that stopped it.
         if isinstance(self.flow, WebFlow) and not self.health.faults:
             self.flow.accept_shade()
@@ -189,6 +195,7 @@ class Machine:
         if on:
             self._trial = Trial(self.config.trial)
         elif proposal := self._proposal():
+            self._proposed = proposal
             self.note("trial", proposal.text)
         self.report(TrialSet(on))
         self.note("trial", "the trial has begun: gates are idle" if on else "the trial has ended: gates are live")
@@ -209,6 +216,7 @@ class Machine:
         self.end_input()
         self.report(Stopped())
         self._release(now)
+        self.coverage.advance(now)
 
     def finish(self) -> None:
         """The outputs have fallen."""
@@ -223,6 +231,10 @@ class Machine:
     def note(self, kind: str, text: str, level: Level = "info") -> None:
         part, position_mm = self.counters.counts.outcomes, self._position_mm()
         self.reports.append(Event(at=self.now, kind=kind, text=text, level=level, part=part, position_mm=position_mm))
+
+    def _announce(self, note: Note, coverage: Coverage) -> None:
+        self.note(note.kind, note.text)
+        self.reports[-1] = msgspec.structs.replace(self.reports[-1], coverage=coverage, roll=note.roll)
 
     # What follows from it
 
@@ -240,7 +252,7 @@ class Machine:
         self._release(now)
         self._follow_health(now)  # an outcome may have raised a fault
         self._fire_camera(now)
-        wake = min(wake, self._advance_gates(now), self._signals.advance(now, self.levels))
+        wake = min(wake, self.coverage.advance(now), self._advance_gates(now), self._signals.advance(now, self.levels))
         self.levels["busy"] = self._is_busy()
         return wake
 
@@ -280,6 +292,7 @@ class Machine:
             latency=self.counters.latency(self.flow.budget_ms),
             heartbeat=self._signals.beats,
             busy=self._is_busy(),
+            trial=health.is_trial,
             line_stop=health.has_fault(ProblemKind.LINE_STOP),
             position_mm=self._position_mm(),
             proposal=self._proposal(),
@@ -301,7 +314,9 @@ class Machine:
 
     def _proposal(self) -> Proposal | None:
         recipe = self.flow.recipe
-        return self._trial.propose(recipe.proved.info.sensitivity) if recipe and self.health.is_trial else None
+        return (
+            self._trial.propose(recipe.proved.info.sensitivity) if recipe and self.health.is_trial else self._proposed
+        )
 
     def _position_mm(self) -> float | None:
         return self.position.at(self.now) if self.config.encoder or self.config.line.speed_mm_s else None
@@ -334,6 +349,7 @@ class Machine:
         pending = self.flow.pending
         while pending and (verdict := pending[0].verdict):
             workpiece = pending.popleft()
+            self.coverage.releasing(workpiece, verdict)
             for outcome in self.flow.conclude(workpiece, verdict, self.health.is_trial):
                 self._publish(outcome, now)
             if workpiece.recheck and verdict.reason is not Reason.FROZEN:

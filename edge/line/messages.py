@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from edge.errors import PickglassError
-from edge.inspection.verdict import Defect, Reason
+from edge.inspection.verdict import Defect, FramePose, Reason
 from edge.line.problems import Problem, ProblemKind
 from edge.recipe.manifest import CameraSettings
 
@@ -59,7 +59,7 @@ class Finding(Struct, frozen=True):
 class RecipeInfo(Struct, frozen=True):
     """`number` selects the recipe by pins or Modbus, and is 0 if the store could not take it.
 
-    `width_mm` is the inspected region across the line.
+    `width_mm` is the inspected region across the line, of which masks and the recipe's border hide `masked_mm`.
     """
 
     name: str
@@ -69,6 +69,11 @@ class RecipeInfo(Struct, frozen=True):
     sensitivity: float
     measured_ms: float
     width_mm: float | None = None
+    masked_mm: float = 0.0
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} r{self.revision}"
 
 
 class Outcome(Message, frozen=True, kw_only=True):
@@ -92,6 +97,7 @@ class Outcome(Message, frozen=True, kw_only=True):
     source: str | None = None
     trial: bool = False
     is_gap: bool = False
+    pose: FramePose | None = None
 
     @property
     def passed(self) -> bool:
@@ -100,6 +106,28 @@ class Outcome(Message, frozen=True, kw_only=True):
     @property
     def rejected(self) -> bool:
         return not self.passed and not self.is_gap
+
+
+class Coverage(Struct, frozen=True):
+    """From now on the unit is not ready for this `cause`, or is ready. While it `is_blind`, material goes by unseen.
+
+    `doubt` is a trouble that is already over, and `has_missed` says whether material may have gone unseen in it.
+    The events that carry a coverage are numbered without holes.
+    """
+
+    number: int
+    cause: str | None = None
+    is_blind: bool = False
+    doubt: str | None = None
+    has_missed: bool = True
+
+
+class RollChange(Struct, frozen=True):
+    """The id of the roll or batch that ends, or 0 if none is open; and the name and width of any that starts."""
+
+    ends: int
+    starts: str | None = None
+    width_mm: float | None = None
 
 
 class Event(Message, frozen=True, kw_only=True):
@@ -111,6 +139,8 @@ class Event(Message, frozen=True, kw_only=True):
     level: Level = "info"
     part: int = 0
     position_mm: float | None = None
+    coverage: Coverage | None = None
+    roll: RollChange | None = None
 
 
 class Counts(Struct):
@@ -139,7 +169,7 @@ class Latency(Struct, frozen=True):
 
 
 class Proposal(Struct, frozen=True):
-    """What a trial has seen so far. `sensitivity` is the recipe setting that meets the wanted rate, once known."""
+    """What a trial has seen. `sensitivity` is the recipe setting that meets the wanted rate, once known."""
 
     frames: int
     sensitivity: float | None
@@ -186,6 +216,7 @@ class Status(Message, frozen=True, kw_only=True):
     heartbeat: int = 0
     busy: bool = False
     line_stop: bool = False
+    trial: bool = False
     workers: int = 0
     position_mm: float | None = None
     proposal: Proposal | None = None
@@ -211,7 +242,9 @@ class Trigger(Message, frozen=True):
 
 
 class Reset(Message, frozen=True):
-    """Clear the latched faults and the line stop."""
+    """Clear the latched faults and the line stop. `by` is who asks, for the log."""
+
+    by: str = "a command"
 
 
 class LoadRecipe(Message, frozen=True):
@@ -242,6 +275,7 @@ class Note(Message, frozen=True):
 
     kind: str
     text: str
+    roll: RollChange | None = None
 
 
 class SetWarning(Message, frozen=True):

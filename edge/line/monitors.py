@@ -1,7 +1,7 @@
 """Troubles of the picture and of the material that only show over many frames."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 
 from edge.config.schema import LineStopConfig
 from edge.inspection.verdict import UNJUDGED_SCORE, Reason, Verdict
@@ -86,17 +86,23 @@ class ImageMonitor:
 class LineStop:
     def __init__(self, config: LineStopConfig | None, report: Reporter) -> None:
         self._config, self._report = config, report
-        self._rejects: deque[int] = deque()
+        self._rejects: deque[tuple[int, Reason]] = deque()
+        self._has_stopped = False
 
     def count(self, outcome: Outcome) -> None:
-        if self._config is None or outcome.trial or not outcome.rejected:
+        if self._config is None or outcome.trial or outcome.is_gap or outcome.reason is None:
             return
-        self._rejects.append(outcome.part)
-        while self._rejects[0] <= outcome.part - self._config.within:
+        self._rejects.append((outcome.part, outcome.reason))
+        while self._rejects[0][0] <= outcome.part - self._config.within:
             self._rejects.popleft()
-        if len(self._rejects) >= self._config.rejects:
-            cause = f"{self._config.rejects} of the last {self._config.within} were rejected"
-            self._report(Raised(Problem(ProblemKind.LINE_STOP, cause, "find the cause, then reset")))
+        if len(self._rejects) >= self._config.rejects and not self._has_stopped:
+            self._has_stopped = True
+            reasons = Counter(reason for _, reason in self._rejects).most_common()
+            why = ", ".join(f"{reason}: {count}" for reason, count in reasons)
+            cause = f"{self._config.rejects} of the last {self._config.within} were rejected ({why})"
+            cure = _CURES.get(reasons[0][0], "find the cause")
+            self._report(Raised(Problem(ProblemKind.LINE_STOP, cause, f"{cure}, then reset")))
 
     def reset(self) -> None:
         self._rejects.clear()
+        self._has_stopped = False

@@ -79,6 +79,8 @@ class PartsFlow(Flow):
             reason, score = verdict.reason, verdict.score
             if reason is Reason.DEFECT and any(not finding.defect.accepted for finding in findings):
                 reason, score = (reason, max(defect.score for defect in counted)) if counted else (None, 1.0)
+            if reason is None and verdict.lane_scores:
+                score = min(verdict.lane_scores[lane - 1], 1.0)
             if reason is not None:
                 for kind in {defect.kind for defect in counted} or {None}:
                     rejecting.update(self._gates_for(lane, kind))

@@ -41,13 +41,16 @@ class Capturer:
     def running(self) -> Capture | None:
         return self.latest if self.latest and not self.latest.over.is_set() else None
 
+    def running_for(self, product: Product) -> Capture | None:
+        capture = self.running
+        return capture if capture and capture.product.name == product.name else None
+
     def start(self, product: Product, count: int, *, passed_only: bool) -> None:
         with self._starting:
             if self.running:
                 raise PickglassError(f"frames are being captured for {self.running.product.name}", "wait, or stop that")
             if len(product.captured()) + count > MAX_FRAMES:
                 raise PickglassError(f"a product keeps at most {MAX_FRAMES} captured frames", "remove some first")
-            product.replan()
             self.latest = Capture(product, count, passed_only)
             threading.Thread(target=self._run, args=(self.latest,), name="capture", daemon=True).start()
 

@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from edge.inspection.verdict import Reason
 from edge.records.history import Bucket
 from edge.records.rows import GAP, Entry
 
-JUDGED = (None, Reason.DEFECT)
 _LEAST_SLOTS = 40
 
 
@@ -27,7 +25,7 @@ def score_chart(entries: Sequence[Entry], scores: Mapping[int, float] | None = N
     bars = []
     for entry in reversed(entries):
         score = scores[entry.id] if scores else entry.score
-        if entry.reason in JUDGED:
+        if entry.is_judged:
             bars.append(("reject" if score > 1 else "pass", score))
         else:
             bars.append(("pass" if entry.reason == GAP else "fault", 0))

@@ -9,16 +9,23 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edge.errors import PickglassError
 from edge.panel.logins import Logins
+from edge.panel.rendering import link
 
 COOKIE = "pickglass"
 # The login page and what it is made of. None says anything about the unit.
-OPEN_PATHS = {"/login", "/static/base.css", "/static/pages.css", "/static/forms.js", "/static/icon.svg"}
+OPEN_PATHS = {
+    "/login",
+    "/static/base.css",
+    "/static/pages.css",
+    "/static/forms.js",
+    "/static/times.js",
+    "/static/icon.svg",
+}
 _HEADERS = [
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"referrer-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
-    (b"cache-control", b"private, no-cache"),
 ]
 
 
@@ -30,15 +37,20 @@ class Guard:
         self._logins = logins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A stored page would come back with the Back button, after its viewer has logged out.
+        caching = b"private, no-cache" if scope.get("path", "").startswith("/static/") else b"no-store"
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
             await send(message)
 
         try:
             refusal = self._refusal(Request(scope))
         except PickglassError:
-            refusal = PlainTextResponse("The password file is damaged; run `pickglass password` on the unit.", 503)
+            refusal = PlainTextResponse(
+                "The password file is damaged; run `pickglass password engineer` on the unit.", 503
+            )
         await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> Response | None:
@@ -57,7 +69,8 @@ class Guard:
         if request.state.role or request.scope["path"] in OPEN_PATHS:
             return None
         if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-            return RedirectResponse("/login", 303)
+            wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
+            return RedirectResponse(link("/login", next=None if wanted == "/" else wanted), 303)
         return PlainTextResponse("Log in first.", 401)
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from edge.inspection.verdict import Reason
 from edge.line.messages import Outcome, Status
+from edge.line.problems import Problem, ProblemKind
 
 REJECT_SHOWN_S = 1.2
 IDLE_AFTER_S = 10.0
@@ -36,6 +37,7 @@ class Headline:
     cause: str
     cure: str = ""
     can_reset: bool = False
+    is_line_stop: bool = False
 
 
 def shown_outcome(status: Status) -> Outcome | None:
@@ -54,7 +56,15 @@ def worst_lane(status: Status) -> Outcome | None:
     return reject if last and reject and last.frame and reject.frame == last.frame else last
 
 
-def headline(status: Status) -> Headline:
+def faults_in_order(status: Status) -> list[Problem]:
+    """A line stop counts rejects, so beside another fault it is an effect, even if it came first."""
+    return sorted(status.faults, key=lambda fault: fault.kind is ProblemKind.LINE_STOP)
+
+
+def headline(status: Status | None) -> Headline:
+    if status is None:
+        cure = "check the line, and the unit's log if it does not restart by itself"
+        return Headline("fault", "No answer", "the unit's controller does not answer, so nothing is inspected", cure)
     return _not_inspecting(status) or _inspecting(shown_outcome(status), status.at)
 
 
@@ -67,7 +77,8 @@ def _not_inspecting(status: Status) -> Headline | None:
         return Headline("idle", "Starting", "the camera and the recipe are loading")
     if status.faults:
         word = "Line stop" if status.line_stop and len(status.faults) == 1 else "Fault"
-        return Headline("fault", word, status.faults[0].cause, status.faults[0].cure, can_reset=True)
+        first = faults_in_order(status)[0]
+        return Headline("fault", word, first.cause, first.cure, can_reset=True, is_line_stop=status.line_stop)
     if status.state not in ("ready", "trial"):
         return Headline("fault", "Stopped", "the unit is not inspecting", "start it again")
     return None

@@ -1,13 +1,16 @@
 """All that the pages work with."""
 
+import shutil
 import socket
 
 from edge.config.schema import Config
 from edge.panel.capture import Capturer
 from edge.panel.catalogue import Catalogue
-from edge.panel.drafts import Drafts
+from edge.panel.drawings import Stills
 from edge.panel.live_view import LiveView
 from edge.panel.logins import Logins
+from edge.panel.reviews import Reviews
+from edge.panel.teacher import Teacher
 from edge.recipe.store import RecipeStore
 from edge.records.history import History
 from edge.records.marks import Marks
@@ -21,11 +24,20 @@ class Panel:
         self.name = config.name or socket.gethostname()
         self.unit = unit
         self.logins = Logins(config.data)
-        self.store = RecipeStore(config.data)
+        self.store = RecipeStore(config.data.absolute())
         self.history = History(config.data)
         self.marks = Marks(config)
         self.rolls = Rolls(config)
-        self.catalogue = Catalogue(config.data, self.store, self.marks)
+        self.catalogue = Catalogue(config.data.absolute(), self.store, self.marks)
         self.capturer = Capturer(unit, is_triggered=config.trigger.source != "free")
-        self.drafts = Drafts(config.data / "draft", self.marks)
+        scratch = config.data / "draft"
+        shutil.rmtree(scratch, ignore_errors=True)
+        self.teacher = Teacher(scratch, self.catalogue)
+        self.reviews = Reviews(scratch, self.marks)
+        self.stills = Stills()
         self.live_view = LiveView(config, unit, self.history, self.rolls, self.catalogue)
+
+    def close(self) -> None:
+        """Or a teaching would outlive the unit."""
+        self.teacher.close()
+        self.reviews.close()

@@ -52,12 +52,18 @@ def read_hashes(storage: Path) -> dict[str, str]:
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise PickglassError(f"cannot read {path} ({error})", "remove it and run `pickglass password`") from error
+        raise PickglassError(f"cannot read {path} ({error})", "run `pickglass password engineer`") from error
     return hashes
 
 
 def set_password(storage: Path, role: str, password: str) -> None:
-    hashes = read_hashes(storage)
+    """The engineer's password also replaces a damaged file."""
+    try:
+        hashes = read_hashes(storage)
+    except PickglassError:
+        if role != "engineer":
+            raise
+        hashes = {}
     if role != "engineer" and "engineer" not in hashes:
         raise PickglassError("no engineer could log in", "set the engineer's password first")
     if any(matches(password, stored) for other, stored in hashes.items() if other != role):

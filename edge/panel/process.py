@@ -78,7 +78,7 @@ class _Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         if await super().on_tick(counter):
-            self._panel.drafts.discard()  # or a teaching would outlive the unit
+            self._panel.close()
             return True
         if counter % 10 == 0:
             self._tell(ipc.Alive())

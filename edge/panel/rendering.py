@@ -7,6 +7,8 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from edge.panel.differences import facts, mask_text, region_text
+
 
 def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values)
@@ -43,7 +45,19 @@ def _percent(value: float | None) -> str:
 
 
 def _when(time: float, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return datetime.fromtimestamp(time).strftime(pattern)
+    return datetime.fromtimestamp(time).astimezone().strftime(pattern)
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "not known"
+    return (
+        f"{seconds:.1f} s"
+        if seconds < 120
+        else f"{seconds / 60:.0f} min"
+        if seconds < 7200
+        else f"{seconds / 3600:.1f} h"
+    )
 
 
 _TEMPLATES = Environment(
@@ -55,4 +69,5 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"figure": _figure, "percent": _percent, "sentence": sentence, "when": _when}
+_TEMPLATES.filters |= {"duration": _duration, "facts": facts, "mask_text": mask_text, "region_text": region_text}
 _TEMPLATES.globals["link"] = link

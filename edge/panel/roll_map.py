@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from edge.records.roll_writer import RESTART
 from edge.records.rolls import RollReport
 from edge.records.rows import Flaw
 
@@ -27,6 +28,7 @@ class Strip:
     filled: float
     spots: dict[tuple[int, int], MapMark] = field(default_factory=dict)
     unseen: dict[int, tuple[float, float]] = field(default_factory=dict)
+    restarts: set[float] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -47,17 +49,21 @@ class RollMap:
 
 
 def lay_out(report: RollReport) -> RollMap | None:
-    """A batch's map is one part with the defects of all. None if nothing has a place in mm."""
+    """None for a batch, which has no length."""
     placed = [(flaw, flaw.place) for flaw in report.flaws if flaw.place]
-    length = report.roll.length_mm or max((place.along_mm + place.length_mm for _, place in placed), default=0)
+    length = report.roll.length_mm
     if length <= 0:
         return None
-    width = max([report.roll.width_mm or 1, *(place.across_mm + place.width_mm for _, place in placed)])
-    strip_mm = _round_up(max(length / _MOST_STRIPS, min(length, 8 * width)) if report.roll.length_mm else length)
+    region_mm = report.roll.seen_mm + report.roll.masked_mm if report.roll.seen_mm else report.roll.width_mm or 1
+    width = max([region_mm, *(place.across_mm + place.width_mm for _, place in placed)])
+    strip_mm = _round_up(max(length / _MOST_STRIPS, min(length, 8 * width)))
     starts = [number * strip_mm for number in range(math.ceil(length / strip_mm))]
     plan = RollMap(strip_mm, width, [Strip(start, min(100 * (length - start) / strip_mm, 100)) for start in starts])
     for stretch in report.stretches:
         for strip, x, span in plan.pieces(stretch.start_mm, stretch.end_mm):
+            if stretch.reason == RESTART:
+                strip.restarts.add(round(x, 1))
+                continue
             left, earlier = strip.unseen.get(int(4 * x), (x, 0))
             strip.unseen[int(4 * x)] = left, max(earlier, x + span - left)
     for flaw, place in sorted(placed, key=lambda pair: (not pair[0].accepted, pair[0].score)):

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from edge.line.messages import RecipeInfo
 from edge.panel.catalogue import Catalogue
-from edge.panel.charts import JUDGED, Chart, score_chart
+from edge.panel.charts import Chart, score_chart
+from edge.recipe.store import Stored
 from edge.records.history import Filter, History
 from edge.records.rows import Entry
 
@@ -23,17 +23,17 @@ class SensitivityPreview:
 
 
 def preview_sensitivity(
-    history: History, catalogue: Catalogue, running: RecipeInfo, sensitivity: float
+    history: History, catalogue: Catalogue, stored: Stored, sensitivity: float
 ) -> SensitivityPreview | None:
-    """Counts frames of the revisions that share the running one's limits. Others' scores are on another scale."""
-    now = catalogue.manifest(running.digest)
+    """Counts frames of the revisions that share the stored one's limits. Others' scores are on another scale."""
+    now = catalogue.manifest(stored.digest)
     entries, scores = [], {}
-    for entry in history.page(Filter(recipe=running.name), limit=RECENT):
-        then = catalogue.manifest(entry.digest) if entry.digest and entry.reason in JUDGED else None
+    for entry in history.page(Filter(recipe=stored.name), limit=RECENT):
+        then = catalogue.manifest(entry.digest) if entry.is_judged else None
         if then and now and then.detectors == now.detectors:
             entries.append(entry)
-            # Beside accepted defects the score is only a bound, at the limit, which no sensitivity moves.
-            is_bound = entry.reason is None and bool(entry.findings)
+            # Beside a defect the score is only a bound, at the limit, which no sensitivity moves.
+            is_bound = entry.own_score is None
             scores[entry.id] = entry.score if is_bound else entry.score * (sensitivity / then.sensitivity)
     if not entries:
         return None

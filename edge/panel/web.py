@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -17,6 +18,7 @@ from starlette.routing import Route
 
 from edge.errors import PickglassError
 from edge.line.messages import Command, Note
+from edge.panel.catalogue import Product
 from edge.panel.panel import Panel
 from edge.panel.rendering import render
 
@@ -41,6 +43,18 @@ class Visit:
         """The number in the path."""
         return int(self.request.path_params["id"])
 
+    @property
+    def role(self) -> str:
+        return str(self.request.state.role or "someone")
+
+    @property
+    def lot(self) -> str:
+        return "roll" if self.panel.config.line.kind == "web" else "batch"
+
+    @property
+    def product(self) -> Product:
+        return self.panel.catalogue.product(self.text("product"))
+
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
 
@@ -58,18 +72,31 @@ class Visit:
             )
         return value
 
+    def moment(self, name: str) -> float | None:
+        """A browser adds its own time zone. Without one, it is the unit's."""
+        try:
+            return datetime.fromisoformat(self.text(name)).timestamp() if self.text(name) else None
+        except (ValueError, OverflowError) as error:
+            raise PickglassError(f"{self.text(name)!r} is no date", "choose it again") from error
+
+    def ask(self, doubts: list[str], question: str) -> None:
+        """Have the page put the question, and send the form again with `sure` if the user agrees."""
+        if doubts and not self.text("sure"):
+            raise HTTPException(409, " ".join([*doubts, question]))
+
     def page(self, template: str, code: int = 200, /, **values: Any) -> Response:
         state = self.request.state
         frame = {"role": state.role, "has_password": state.has_password, "query": self.request.query_params}
-        lot = "roll" if self.panel.config.line.kind == "web" else "batch"
-        return HTMLResponse(render(template, unit_name=self.panel.name, lot=lot, **frame, **values), code)
+        frame |= {"unit_name": self.panel.name, "lot": self.lot, "lanes": self.panel.config.line.lanes}
+        banner = self.panel.live_view.banner() if state.role else ""
+        return HTMLResponse(render(template, banner=banner, **frame, **values), code)
 
     def command(self, command: Command) -> None:
         self.panel.unit.send(command).check()
 
     def log(self, text: str) -> None:
         with suppress(PickglassError):  # what was done stays done
-            self.panel.unit.send(Note("panel", f"{self.request.state.role or 'someone'}: {text}"))
+            self.panel.unit.send(Note("panel", f"{self.role}: {text}"), timeout=1)
 
     def done(self, say: str = "", go: str | None = None) -> Response:
         """The answer to a form: what to tell the user and the log, and the page to open if not the same one."""
@@ -101,9 +128,12 @@ def post(path: str, handler: Handler, *, engineer: bool = True, file_bytes: int 
     return Route(path, endpoint, methods=["POST"])
 
 
+def file_name(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name).lstrip(".-")
+
+
 def download(content: Iterable[str | bytes], name: str, media_type: str) -> Response:
-    plain = re.sub(r"[^\w.-]+", "-", name).lstrip(".-")
-    headers = {"content-disposition": f"attachment; filename*=UTF-8''{quote(plain)}"}
+    headers = {"content-disposition": f"attachment; filename*=UTF-8''{quote(file_name(name))}"}
     return StreamingResponse(content, media_type=media_type, headers=headers)
 
 

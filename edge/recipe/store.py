@@ -36,6 +36,7 @@ class _IndexFormat(Struct):
 class _Index(_IndexFormat, kw_only=True):
     """`ran` ends with the active recipe. `seed` is the digest that unit.toml's own recipe last had.
 
+    `chosen` has the revisions that an engineer stored for the next switch to their names.
     An index that `was_damaged` names no active recipe until somebody chooses one.
     """
 
@@ -43,6 +44,7 @@ class _Index(_IndexFormat, kw_only=True):
     ran: list[Stored]
     seed: str | None = None
     was_damaged: bool = False
+    chosen: list[Stored] = msgspec.field(default_factory=list)
 
 
 class RecipeStore:
@@ -80,17 +82,25 @@ class RecipeStore:
         return next(reversed(self._read().ran[:-1]), None)
 
     def find(self, name: str | None = None, number: int | None = None, digest: str | None = None) -> Stored:
-        """Of the revisions that match, the one that ran last, or else the newest."""
+        """Of the revisions that match, the one that was chosen or ran last, or else the newest."""
         index = self._read()
         wanted = {key: value for key, value in (("name", name), ("number", number), ("digest", digest)) if value}
         # The same content may be stored under two names; asked by digest, the newer name is the one meant.
-        for stored in reversed(index.recipes if digest else index.recipes + index.ran):
+        for stored in reversed(index.recipes if digest else index.recipes + index.ran + index.chosen):
             if wanted and all(getattr(stored, key) == value for key, value in wanted.items()):
                 return stored
         raise PickglassError(f"the unit has no recipe {name or digest or number!r}", "upload or deploy it first")
 
     def path(self, stored: Stored) -> Path:
-        return self._folder / f"{stored.digest}.recipe"
+        return self.file_of(stored.digest)
+
+    def file_of(self, digest: str) -> Path:
+        return self._folder / f"{digest}.recipe"
+
+    def revision_for(self, name: str, digest: str, own: int) -> int:
+        """A recipe keeps its own revision number if that is above all others of its name, so that none repeats."""
+        numbers = {stored.digest: stored.revision for stored in self.all() if stored.name == name}
+        return numbers.get(digest) or max(own, max(numbers.values(), default=0) + 1)
 
     def load(self, stored: Stored) -> Recipe:
         recipe = load_recipe(self.path(stored))
@@ -104,7 +114,8 @@ class RecipeStore:
         with self._editing() as index:
             numbers = {stored.name: stored.number for stored in index.recipes}
             number = numbers.get(name) or next(n for n in itertools.count(1) if n not in numbers.values())
-            stored = Stored(name, number, recipe.digest, recipe.manifest.revision, time.time())
+            revision = self.revision_for(name, recipe.digest, recipe.manifest.revision)
+            stored = Stored(name, number, recipe.digest, revision, time.time())
             stored = next((old for old in index.recipes if (old.name, old.digest) == (name, recipe.digest)), stored)
             recipe.save(self.path(stored))
             index.recipes = _ending_with(stored, index.recipes)
@@ -115,14 +126,22 @@ class RecipeStore:
         with self._editing() as index:
             index.ran, index.was_damaged = _ending_with(stored, index.ran), False
             index.seed = stored.digest if seed else index.seed
+            index.chosen = [other for other in index.chosen if other.name != stored.name]
+
+    def choose(self, stored: Stored) -> None:
+        """Make it the revision that the next switch to its name loads."""
+        with self._editing() as index:
+            index.chosen = _ending_with(stored, index.chosen)
 
     def remove(self, name: str) -> None:
+        self.discard(*(stored for stored in self.all() if stored.name == name))
+
+    def discard(self, *removed: Stored) -> None:
         with self._editing() as index:
-            if index.ran and index.ran[-1].name == name:
-                raise PickglassError(f"recipe {name!r} is running", "switch to another first")
-            removed = [stored for stored in index.recipes if stored.name == name]
-            index.recipes = [stored for stored in index.recipes if stored.name != name]
-            index.ran = [stored for stored in index.ran if stored.name != name]
+            if index.ran and index.ran[-1] in removed:
+                raise PickglassError(f"recipe {index.ran[-1].name!r} is running", "switch to another first")
+            for kept in (index.recipes, index.ran, index.chosen):
+                kept[:] = [stored for stored in kept if stored not in removed]
         for stored in removed:
             if all(kept.digest != stored.digest for kept in self.all()):
                 self.path(stored).unlink(missing_ok=True)

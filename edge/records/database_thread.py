@@ -42,7 +42,7 @@ class DatabaseThread:
         self.set_aside: list[Path] = []
         self.active_at = time.monotonic()
         self._folder, self._frames = HistoryFolder(config.data), frames
-        self._writer = Writer(self._folder, config.grading)
+        self._writer = Writer(config)
         self._db: sqlite3.Connection | None = None
         self._replaced_at = -math.inf
         self._closing = threading.Event()
@@ -117,8 +117,8 @@ class DatabaseThread:
         while self.waiting:
             batch = _first(self.waiting)
             self._tell_progress(risked=batch[-1].serial)
-            for entry, pixels in self._writer.write(db, batch, quota.roll_rows(share)):
-                self._frames.save(entry.id, entry.reason is None, pixels)
+            for entry, snapshot in self._writer.write(db, batch, quota.roll_rows(share)):
+                self._frames.save(entry.id, entry.reason is None, snapshot)
             _drop(self.waiting, len(batch))
             self._tell_progress()
             if len(batch) < MOST_PER_COMMIT:

@@ -8,9 +8,9 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from edge.errors import PickglassError
-from edge.images import Array, write_image
 from edge.records import quota
 from edge.records.database import WAL_BYTES, HistoryFolder
+from edge.records.frame_file import Snapshot, write_snapshot
 
 PASSES_SHARE = 0.25  # of the frames' room, when rejects want the rest
 LEAST_FILE_BYTES = 16_384  # what a file is charged at least, which bounds their number
@@ -43,7 +43,7 @@ class FrameSaver:
         self.handled_bytes = 0
         self._folder, self._quota_bytes = folder, quota_bytes
         self._passes, self._rejects = _Shelf(), _Shelf()
-        self._waiting: SimpleQueue[tuple[int, bool, Array] | None] = SimpleQueue()
+        self._waiting: SimpleQueue[tuple[int, bool, Snapshot] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="frames", daemon=True)
 
     @property
@@ -55,8 +55,8 @@ class FrameSaver:
         if self._thread.ident is None:
             self._thread.start()
 
-    def save(self, outcome: int, passed: bool, pixels: Array) -> None:
-        self._waiting.put((outcome, passed, pixels))
+    def save(self, outcome: int, passed: bool, snapshot: Snapshot) -> None:
+        self._waiting.put((outcome, passed, snapshot))
 
     def close(self, timeout: float) -> None:
         self._waiting.put(None)
@@ -88,19 +88,19 @@ class FrameSaver:
             self.room, self.disk_is_short = quota.room(self._folder, self._quota_bytes, used)
             self._make_room(0)
 
-    def _write(self, outcome: int, passed: bool, pixels: Array) -> None:
+    def _write(self, outcome: int, passed: bool, snapshot: Snapshot) -> None:
         path = self._folder.frame(outcome, passed=passed)
         try:
-            if not self._make_room(pixels.nbytes):
+            if not self._make_room(snapshot.pixels.nbytes):
                 raise PickglassError("a frame is larger than the quota leaves room for", "raise quota_mb")
-            write_image(path, pixels)
+            write_snapshot(path, snapshot)
             (self._passes if passed else self._rejects).add(path)
             self.changes.append((outcome, True))
             self.trouble = None
         except (PickglassError, OSError) as error:
             self.lost += 1
             self.trouble = error.with_traceback(None)
-        self.handled_bytes += pixels.nbytes
+        self.handled_bytes += snapshot.pixels.nbytes
 
     def _make_room(self, size: int) -> bool:
         room = self.room - quota.bytes_of(self._folder.database_files) - HEADROOM_BYTES - size

@@ -1,6 +1,7 @@
 """Questions to the history. Any process or thread may ask; each call is one short transaction."""
 
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ import msgspec
 
 from edge.inspection.verdict import Reason
 from edge.line.messages import Finding
+from edge.line.problems import ProblemKind
 from edge.records.database import HistoryFolder, visit
 from edge.records.rows import GAP, Entry, LogLine, Mark, Totals
 from edge.records.schema import COLUMNS, KIND_EDGE, SHARED, SPAN_SIZE
@@ -104,10 +106,10 @@ class History:
                 values | {"first": first, "step": step, "by_span": step >= SPAN_SIZE},
             ).fetchall()
         buckets: dict[int, Bucket] = {}
-        for number, reason, count, time, score in rows:
-            bucket = buckets.setdefault(number, Bucket(time))
+        for number, reason, count, earliest, score in rows:
+            bucket = buckets.setdefault(number, Bucket(earliest))
             bucket.totals.add(reason, count)
-            bucket.time = min(bucket.time, time)
+            bucket.time = min(bucket.time, earliest)
             if reason in (None, Reason.DEFECT):
                 bucket.score = score if bucket.score is None else max(bucket.score, score)
         return list(buckets.values())
@@ -128,6 +130,20 @@ class History:
         with visit(self.folder) as db:
             rows = db.execute("SELECT * FROM events WHERE id < ? ORDER BY id DESC LIMIT ?", (upto(before), limit))
             return [LogLine(*row) for row in rows]
+
+    def add_event(self, kind: str, text: str) -> None:
+        """Only while no unit runs. A running one takes a `Note`, and keeps the order."""
+        with visit(self.folder, write=True) as db:
+            db.execute("INSERT INTO events VALUES (NULL, ?, ?, 'info', ?)", (time.time(), kind, text))
+
+    def line_stopped_at(self) -> float | None:
+        """When the latest line stop began. A restart tells of it again, so that is its first mention since a reset."""
+        query = """SELECT time FROM events WHERE kind = :kind AND level = 'fault' AND id > (
+            SELECT coalesce(max(id), 0) FROM events WHERE kind = :kind AND level = 'info' AND id < (
+            SELECT max(id) FROM events WHERE kind = :kind AND level = 'fault')) ORDER BY id"""
+        with visit(self.folder) as db:
+            row = db.execute(query, {"kind": ProblemKind.LINE_STOP}).fetchone()
+        return row[0] if row else None
 
     def _entry(self, *row: Any) -> Entry:
         entry = Entry(*row)

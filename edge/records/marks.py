@@ -24,11 +24,12 @@ TEACHABLE = (None, Reason.DEFECT, Reason.LATE)
 
 
 class _Kept(msgspec.Struct, frozen=True):
-    """`spoiled`: another lane of the frame was rejected."""
+    """`spoiled`: another lane of the frame was rejected. `by` is the role that marked it."""
 
     entry: Entry
     spoiled: bool
     format: int = 1
+    by: str = "operator"
 
 
 class Marks:
@@ -37,20 +38,39 @@ class Marks:
         self._folder = self._history.folder
         self._room = MARKS_SHARE * config.records.quota_mb * 1e6
 
-    def set(self, outcome: int, mark: Mark | None) -> None:
-        """None takes the mark away."""
+    def set(self, outcome: int, mark: Mark | None, by: str = "engineer") -> None:
+        """None takes the mark away. Only an engineer undoes an engineer's mark."""
         entry = self._history.entry(outcome)
         if entry is None:
             raise PickglassError(f"outcome {outcome} is not in the history", "choose another")
+        if by != "engineer" and self.author(outcome) == "engineer":
+            raise PickglassError("an engineer has marked this frame", "ask an engineer to change the mark")
         frame = self._folder.marked_frame(outcome)
         with plain_errors(self._folder):
             if mark:
-                self._keep(entry, mark, frame)
+                self._keep(entry, mark, frame, by)
             else:
-                frame.with_suffix(".json").unlink(missing_ok=True)
-                frame.unlink(missing_ok=True)
+                _remove(frame)
         with visit(self._folder, write=True) as db:
             set_column(db, "mark", {outcome: mark})
+
+    def author(self, outcome: int) -> str | None:
+        """The role that marked it."""
+        kept = _read_one(self._folder.marked_frame(outcome).with_suffix(".json"))
+        return kept.by if kept else None
+
+    def is_only_copy(self, entry: Entry) -> bool:
+        """Whether clearing its mark would remove the frame, since the quota has taken the original."""
+        return bool(entry.mark) and not self._folder.frame(entry.id, passed=entry.reason is None).exists()
+
+    def forget(self, recipe: str) -> None:
+        """Take away all marks of a product."""
+        ids = [entry.id for entry in self.all(recipe)]
+        with plain_errors(self._folder):
+            for frame in map(self._folder.marked_frame, ids):
+                _remove(frame)
+        with visit(self._folder, write=True) as db:
+            set_column(db, "mark", dict.fromkeys(ids))
 
     def all(self, recipe: str | None = None, mark: Mark | None = None) -> list[Entry]:
         """Oldest first, over all revisions of the named recipe."""
@@ -67,7 +87,7 @@ class Marks:
     def _of(self, recipe: str | None) -> list[_Kept]:
         return [kept for kept in _read(self._folder) if recipe in (None, kept.entry.recipe)]
 
-    def _keep(self, entry: Entry, mark: Mark, frame: Path) -> None:
+    def _keep(self, entry: Entry, mark: Mark, frame: Path, by: str) -> None:
         if entry.frame is None:
             raise PickglassError(f"the frame of outcome {entry.id} was not kept", "mark one that shows its picture")
         if entry.frame != frame:
@@ -77,7 +97,7 @@ class Marks:
         near = self._history.page(before=entry.id + MOST_LANES, limit=2 * MOST_LANES)
         spoiled = any(other.at == entry.at and other.id != entry.id and other.reason for other in near)
         alone = msgspec.structs.replace(entry, mark=mark, frame=None, roll=None)
-        write_whole(frame.with_suffix(".json"), msgspec.json.encode(_Kept(alone, spoiled)))
+        write_whole(frame.with_suffix(".json"), msgspec.json.encode(_Kept(alone, spoiled, by=by)))
 
 
 def restore_marks(db: sqlite3.Connection, folder: HistoryFolder) -> None:
@@ -86,15 +106,20 @@ def restore_marks(db: sqlite3.Connection, folder: HistoryFolder) -> None:
     db.execute("UPDATE spans SET pruned = TRUE")
 
 
+def _remove(frame: Path) -> None:
+    frame.with_suffix(".json").unlink(missing_ok=True)
+    frame.unlink(missing_ok=True)
+
+
 def _read(folder: HistoryFolder) -> list[_Kept]:
-    found = []
-    for path in folder.marked.glob("[0-9]*.json"):
-        try:
-            kept = msgspec.json.decode(path.read_bytes(), type=_Kept)
-        except FileNotFoundError:  # cleared a moment ago
-            continue
-        except (OSError, msgspec.MsgspecError) as error:
-            raise PickglassError(f"cannot read the mark {path} ({error})", "remove it") from error
-        entry = msgspec.structs.replace(kept.entry, frame=path.with_suffix(".png"))
-        found.append(msgspec.structs.replace(kept, entry=entry))
-    return sorted(found, key=lambda kept: kept.entry.id)
+    return sorted(filter(None, map(_read_one, folder.marked.glob("[0-9]*.json"))), key=lambda kept: kept.entry.id)
+
+
+def _read_one(path: Path) -> _Kept | None:
+    try:
+        kept = msgspec.json.decode(path.read_bytes(), type=_Kept)
+    except FileNotFoundError:
+        return None
+    except (OSError, msgspec.MsgspecError) as error:
+        raise PickglassError(f"cannot read the mark {path} ({error})", "remove it") from error
+    return msgspec.structs.replace(kept, entry=msgspec.structs.replace(kept.entry, frame=path.with_suffix(".png")))

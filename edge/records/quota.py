@@ -54,12 +54,13 @@ def prune(db: sqlite3.Connection, share_bytes: float) -> bool:
 def _prune_rolls(db: sqlite3.Connection, most_rows: float) -> bool:
     """The oldest roll goes whole, so that no report is ever short of defects. The newest always stays."""
     oldest, newest, rows = db.execute(
-        """SELECT min(id), max(id), total(4 + json_extract(summary, '$.defects') + json_extract(summary, '$.stretches'))
-           FROM rolls"""
+        """SELECT min(id), max(id), total(length(summary) / :row + json_extract(summary, '$.defects')
+           + json_extract(summary, '$.stretches')) + (SELECT total(length(jpeg)) / :row FROM pictures) FROM rolls""",
+        {"row": ROW_BYTES},
     ).fetchone()
     if rows <= most_rows or oldest == newest:
         return False
-    for table, column in (("flaws", "roll"), ("stretches", "roll"), ("rolls", "id")):
+    for table, column in (("flaws", "roll"), ("stretches", "roll"), ("pictures", "roll"), ("rolls", "id")):
         db.execute(f"DELETE FROM {table} WHERE {column} = ?", (oldest,))
     return True
 

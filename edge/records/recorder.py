@@ -12,9 +12,11 @@ from edge.line.messages import Event, FrameRef, Outcome
 from edge.line.problems import Problem, ProblemKind
 from edge.records.database import HistoryFolder
 from edge.records.database_thread import DatabaseThread
+from edge.records.frame_file import Snapshot
 from edge.records.frames import FrameSaver
 from edge.records.writer import QueuedReport
 from edge.runtime import ipc
+from edge.runtime.ring import map_of
 
 MOST_OUTCOMES = 20_000  # waiting for the disk
 MOST_EVENTS = 2000  # beyond those, so that the end of a roll is not lost among its outcomes
@@ -42,8 +44,8 @@ class Recorder:
         if len(self._database.waiting) >= MOST_OUTCOMES + (0 if is_outcome else MOST_EVENTS):
             self._lost_reports += 1
         else:
-            pixels = self._frame_of(report) if isinstance(report, Outcome) else None
-            self._database.waiting.append(QueuedReport(report, wall_time, run, pixels, self._database.offered + 1))
+            snapshot = self._frame_of(report) if isinstance(report, Outcome) else None
+            self._database.waiting.append(QueuedReport(report, wall_time, run, snapshot, self._database.offered + 1))
         self._database.offered += 1
 
     @property
@@ -82,17 +84,17 @@ class Recorder:
     def close(self) -> None:
         self._database.close(CLOSE_S)
 
-    def _frame_of(self, outcome: Outcome) -> Array | None:
+    def _frame_of(self, outcome: Outcome) -> Snapshot | None:
         if outcome.frame is None or outcome.is_gap or not self._is_due(outcome):
             return None
         has_room = self._taken_bytes - self._frames.handled_bytes < MOST_FRAME_BYTES
         pixels = self._fetch(outcome.frame) if has_room else None
         if pixels is None:
             self._lost_frames += outcome.reason is Reason.DEFECT  # for a sample, the next frame will do
-        else:
-            self._taken_bytes += pixels.nbytes
-            self._saved_at[outcome.reason] = outcome.at
-        return pixels
+            return None
+        self._taken_bytes += pixels.nbytes
+        self._saved_at[outcome.reason] = outcome.at
+        return Snapshot(pixels, self._fetch(map_of(outcome.frame)), outcome.pose)
 
     def _is_due(self, outcome: Outcome) -> bool:
         if outcome.reason is Reason.DEFECT:

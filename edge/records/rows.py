@@ -5,8 +5,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from edge.config.schema import GradingConfig
 from edge.inspection.verdict import Reason
-from edge.line.messages import Finding, Place
+from edge.line.messages import Coverage, Finding, Place
 
 Mark = Literal["good", "faulty"]
 
@@ -42,6 +43,16 @@ class Entry(Struct, frozen=True):
     @property
     def kinds(self) -> list[str]:
         return sorted({found.defect.kind for found in self.findings if found.defect.kind})
+
+    @property
+    def is_judged(self) -> bool:
+        """If not, its score means nothing."""
+        return self.reason in (None, Reason.DEFECT)
+
+    @property
+    def own_score(self) -> float | None:
+        """A pass that lies beside a defect, accepted or in another lane, may be known only to be within the limit."""
+        return self.score if self.is_judged and (self.reason or self.score != 1) else None
 
     @property
     def verdict(self) -> str:
@@ -88,6 +99,16 @@ class Totals(Struct):
         return 100 * self.passed / self.total if self.total else None
 
 
+class PartBox(Struct, frozen=True, array_like=True):
+    """Where a defect lies on a part in the taught pose of the recipe with this digest, in the frame's pixels."""
+
+    digest: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
 class Flaw(Struct, frozen=True):
     """One defect of a roll or batch, however many frames showed it. `outcome` is the id of the clearest."""
 
@@ -98,6 +119,7 @@ class Flaw(Struct, frozen=True):
     kind: str | None
     accepted: bool
     place: Place | None
+    on_part: PartBox | None = None
 
 
 class Stretch(Struct, frozen=True):
@@ -117,10 +139,41 @@ class Grade(Struct, frozen=True):
     passed: bool
 
 
+class Interruption(Struct):
+    """A time in which the unit was not ready, or could not vouch for the line. `seconds` is None if nobody knows.
+
+    While it `is_blind`, material may have gone by unseen. In a roll that has very many, one stands for `times` alike.
+    """
+
+    time: float
+    at_mm: float
+    cause: str
+    is_blind: bool
+    seconds: float | None = None
+    times: int = 1
+
+
+class Correction(Struct, frozen=True):
+    time: float
+    by: str
+    text: str
+    old_name: str
+
+
+class PartPicture(Struct, frozen=True):
+    """A part in its taught pose. `size` is that of the frame, which the stored picture shows smaller."""
+
+    recipe: str
+    size: tuple[int, int]
+    is_good: bool
+
+
 class Roll(Struct):
     """A roll of web, or a batch of parts, which has no length. `unrecorded` counts outcomes lost on their way here.
 
-    `run`, `origin_mm` and `last_part` tie an open roll to the numbering of the running unit.
+    `width_mm` is the one that somebody stated. `seen_mm` is the least that a recipe inspected, beside the `masked_mm`.
+    `rules` are those that graded it, from when it ends. A batch has `hours` by their start, its defective parts by
+    `kinds`, and `pictures` by recipe digest. The fields from `run` on tie an open roll to the running unit.
     """
 
     id: int
@@ -133,20 +186,53 @@ class Roll(Struct):
     stretches: int = 0
     length_mm: float = 0.0
     width_mm: float | None = None
+    seen_mm: float | None = None
+    masked_mm: float = 0.0
     uninspected_mm: float = 0.0
     gap_mm: float = 0.0
     unrecorded: int = 0
     restarts: int = 0
+    interruptions: list[Interruption] = field(default_factory=list)
+    corrections: list[Correction] = field(default_factory=list)
     grade: Grade | None = None
+    rules: GradingConfig | None = None
+    unit: str | None = None
+    hours: dict[int, Totals] = field(default_factory=dict)
+    kinds: dict[str, int] = field(default_factory=dict)
+    pictures: dict[str, PartPicture] = field(default_factory=dict)
     run: str | None = None
-    origin_mm: float = 0.0
+    origin_mm: float | None = None
     last_part: int = 0
+    coverage: Coverage | None = None
+    lasting: tuple[int, float] | None = None  # the index of the interruption that goes on, and when it began
 
     @property
     def inspected_mm(self) -> float:
         return self.length_mm - self.uninspected_mm - self.gap_mm
 
     @property
+    def graded_width_mm(self) -> float | None:
+        return min(filter(None, (self.width_mm, self.seen_mm)), default=None)
+
+    @property
+    def unseen_width_mm(self) -> float:
+        """Of the stated width, to the nearest mm."""
+        return round(max(self.width_mm - self.seen_mm, 0)) if self.width_mm and self.seen_mm else 0
+
+    @property
     def complete(self) -> bool:
-        """Whether the record answers for all of it."""
-        return not (self.uninspected_mm or self.unrecorded or self.restarts)
+        """Whether all of it was inspected."""
+        is_blind = any(interruption.is_blind for interruption in self.interruptions)
+        lost = (self.uninspected_mm, self.totals.unjudged, self.unrecorded, self.restarts, self.unseen_width_mm)
+        return not (is_blind or any(lost))
+
+    @property
+    def result(self) -> str:
+        """The one word on it, for the screen, the print and the CSV alike."""
+        if self.ended is None:
+            return "Open"
+        if self.grade is None:
+            return "Not all inspected" if not self.complete else "All inspected" if self.totals.total else "Empty"
+        if not self.grade.passed:
+            return "Failed"
+        return "Passed in part" if not self.complete else "Passed with notes" if self.interruptions else "Passed"

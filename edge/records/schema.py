@@ -46,6 +46,10 @@ STEPS = (
     CREATE TABLE stretches (roll INTEGER NOT NULL, start_mm REAL NOT NULL, end_mm REAL NOT NULL, reason TEXT NOT NULL);
     CREATE INDEX stretches_by_roll ON stretches (roll);
     """,
+    """
+    ALTER TABLE flaws ADD COLUMN on_part TEXT;
+    CREATE TABLE pictures (roll INTEGER NOT NULL, digest TEXT NOT NULL, jpeg BLOB NOT NULL, PRIMARY KEY (roll, digest));
+    """,
 )
 VERSION = len(STEPS)
 

@@ -157,10 +157,12 @@ class Controller:
             case messages.WriteRequests(first, values):
                 machine.requests.write(first, values, time.monotonic())
                 return Reply(True, status=self.status())
-            case messages.Reset():
-                machine.reset()
+            case messages.Reset(by):
+                machine.reset(by[:_MOST_TEXT])
             case messages.SetTrial(on):
                 machine.set_trial(on)
+            case messages.Note(roll=messages.RollChange()):
+                machine.coverage.ask(command, time.monotonic())
             case messages.Note(kind, text):
                 machine.note(kind[:_MOST_TEXT], text[:_MOST_TEXT])
             case messages.SetWarning(kind, problem) if kind not in FAULTS:

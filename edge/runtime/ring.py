@@ -12,6 +12,7 @@ from edge.line.messages import FrameRef
 
 _HEADER = struct.Struct("QIII")  # serial, height, width, channels (0 for grey)
 _ROOMY_BYTES = 48 * 2**20
+_MAPS_FROM = 2**36  # the file is sparse, so the distance costs no memory
 
 
 class RingWriter:
@@ -26,11 +27,20 @@ class RingWriter:
         if self._offset + size > max(self._least * size, min(64 * size, _ROOMY_BYTES)):
             self._offset = 0
         ref = FrameRef(self._offset, time.monotonic_ns())
-        # Writing runs forwards, so an old frame always loses its header before its pixels.
-        os.pwrite(self._descriptor, _HEADER.pack(ref.serial, *(*frame.shape, 0)[:3]), ref.offset)
-        os.pwrite(self._descriptor, np.ascontiguousarray(frame).data, ref.offset + _HEADER.size)
+        write_ring(self._descriptor, ref, frame)
         self._offset += size
         return ref
+
+
+def map_of(frame: FrameRef) -> FrameRef:
+    """Where a frame's anomaly map lies. It is no larger than the frame, so the maps form a ring of their own."""
+    return FrameRef(_MAPS_FROM + frame.offset, frame.serial)
+
+
+def write_ring(descriptor: int, ref: FrameRef, pixels: Array) -> None:
+    """Writing runs forwards, so an old frame always loses its header before its pixels."""
+    os.pwrite(descriptor, _HEADER.pack(ref.serial, *(*pixels.shape, 0)[:3]), ref.offset)
+    os.pwrite(descriptor, np.ascontiguousarray(pixels).data, ref.offset + _HEADER.size)
 
 
 def read_ring(descriptor: int, ref: FrameRef) -> Array | None:

@@ -3,10 +3,14 @@
 import gc
 import os
 import socket
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from edge.config.schema import Config
 from edge.errors import PickglassError
+from edge.images import size_of
+from edge.inspection.frame_map import frame_map, lane_scores
 from edge.inspection.inspector import Inspector
 from edge.inspection.material import comes_in_pieces, widest_gap
 from edge.inspection.verdict import Reason, Verdict
@@ -20,7 +24,7 @@ from edge.recipe.store import RecipeStore, Stored
 from edge.runtime import ipc
 from edge.runtime.budget import prove, warm_up
 from edge.runtime.realtime import go_first
-from edge.runtime.ring import read_ring
+from edge.runtime.ring import map_of, read_ring, write_ring
 
 
 def serve(link: socket.socket, start: ipc.Start) -> None:
@@ -39,11 +43,22 @@ def serve(link: socket.socket, start: ipc.Start) -> None:
         if isinstance(job, ipc.Idle):
             link.send(ipc.encode(job))
             continue
-        if (frame := read_ring(start.ring, job.frame)) is None:
-            verdict = Verdict.unjudged(Reason.DROPPED)
-        else:
-            verdict = inspector.inspect(frame, exact_size=True, deadline=job.deadline)
-        link.send(ipc.encode(ipc.Judged(verdict)))
+        link.send(ipc.encode(ipc.Judged(_judge(job, inspector, start))))
+
+
+def _judge(job: ipc.Job, inspector: Inspector, start: ipc.Start) -> Verdict:
+    """Leaves the frame's anomaly map in the ring, for the panel and the records."""
+    if (frame := read_ring(start.ring, job.frame)) is None:
+        return Verdict.unjudged(Reason.DROPPED)
+    verdict, search = inspector.examine(frame, exact_size=True, deadline=job.deadline)
+    if search is None:
+        return verdict
+    with suppress(OSError):
+        write_ring(start.ring, map_of(job.frame), frame_map(search, size_of(frame)))
+    line = start.config.line
+    if line.lanes == 1 or line.kind == "web":
+        return verdict
+    return replace(verdict, lane_scores=lane_scores(search, line.lanes, side_by_side=line.travel in ("down", "up")))
 
 
 def _prove(order: ipc.Prove, config: Config) -> tuple[Inspector, ipc.ProvedRecipe]:
@@ -67,8 +82,10 @@ def _prove(order: ipc.Prove, config: Config) -> tuple[Inspector, ipc.ProvedRecip
     manifest = recipe.manifest
     scale = manifest.mm_per_pixel or config.line.mm_per_pixel
     width_mm = FieldOfView(config.line, manifest.view, 0, scale).width_mm if scale else None
-    number = stored.number if stored else 0
-    info = RecipeInfo(name, number, recipe.digest, manifest.revision, manifest.sensitivity, measured_ms, width_mm)
+    masked = inspector.prepare.masked_share(manifest.border_px, of_columns=config.line.travel in ("down", "up"))
+    masked_mm = masked * (width_mm or 0.0)
+    number, revision = (stored.number, stored.revision) if stored else (0, manifest.revision)
+    info = RecipeInfo(name, number, recipe.digest, revision, manifest.sensitivity, measured_ms, width_mm, masked_mm)
     return inspector, describe(manifest, info, config, unsaved)
 
 

@@ -12,7 +12,7 @@ from edge.cli import quiet_decoders
 from edge.config.reader import demands, load_config
 from edge.errors import PickglassError
 from edge.files import check_writable, printable
-from edge.images import SUFFIXES
+from edge.images import SUFFIXES, read_frame
 from edge.inspection.detectors import NAMES
 from edge.recipe.archive import load_recipe
 from edge.recipe.manifest import Box, LineSpeed, Manifest, Polygon
@@ -40,6 +40,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--region", type=_box, metavar="X,Y,W,H", help="inspect only this box")
     add("--ignore", type=_polygon, action="append", metavar="X,Y,X,Y,X,Y...", help="a polygon not to judge, or none")
+    add("--ignore-on", type=Path, metavar="FRAME", help="the picture of a part that --ignore was drawn on")
     add("--mm-per-pixel", type=_positive, metavar="N", help="the picture's scale, for positions and sizes in mm")
     add("--smallest-defect", type=_positive, metavar="N", help="that must be found: in mm, or pixels with no scale")
     add("--bits", type=int, choices=(10, 12, 14, 16), help="the bits that 16-bit files use, if teaching guesses wrong")
@@ -104,6 +105,8 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
     for name in ("detectors", "accept", "ignore"):
         if values := getattr(arguments, name):
             given[name] = tuple(dict.fromkeys(filter(None, values)))
+    if arguments.ignore_on:
+        given["ignore_on"] = read_frame(arguments.ignore_on)
     if arguments.false_reject_percent:
         given["false_reject_rate"] = arguments.false_reject_percent / 100
     if arguments.false_alarms_per_hour:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from edge.images import Array
 from edge.recipe.manifest import Box, CameraSettings, Polygon
 from export.trainers.method import Train
 
@@ -28,6 +29,7 @@ class Options:
     material: Literal["continuous", "pieces"] | None = None
     region: Box | None = None
     ignore: tuple[Polygon, ...] = ()
+    ignore_on: Array | None = field(default=None, compare=False)  # the frame that shows a part under `ignore`
     mm_per_pixel: float | None = None
     camera: CameraSettings | None = None
     false_reject_rate: float = 0.01

@@ -18,6 +18,7 @@ from edge.inspection.verdict import CannotJudge
 from edge.recipe.archive import Model
 from edge.recipe.manifest import ImageQuality, View
 from export.data.training_set import Example, TrainingSet, without_defect
+from export.teaching.ignored_areas import with_areas_on_part
 from export.teaching.loading import LoadedFrame
 from export.teaching.options import Options
 from export.trainers import method_named
@@ -73,6 +74,7 @@ class PreparedData:
 def prepare_data(frames: Sequence[LoadedFrame], view: View, options: Options) -> PreparedData:
     examples = [loaded for loaded in frames if loaded.sample.kind is None] or frames
     models = _fit_preparation([loaded.image for loaded in examples], options)
+    view = with_areas_on_part(view, models.get("registration"), options)
     prepare = Preparation(view, models.get("registration"), models.get("material"))
     light = ImageQuality(float(np.median([loaded.brightness for loaded in examples])), 0)
     good, faulty, cut_out, left_out = [], [], [], {}

@@ -14,6 +14,7 @@ from edge.recipe.archive import Recipe
 from edge.recipe.manifest import LineSpeed, Manifest, View
 from export.data.dataset import Dataset, read_dataset
 from export.teaching.explain import explain
+from export.teaching.ignored_areas import taught_picture
 from export.teaching.judgement import judge, refusal
 from export.teaching.options import Options
 from export.teaching.plan import Plan
@@ -37,6 +38,8 @@ def teach(folder: Path, options: Options) -> Recipe:
 def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
     """The next revision of `old`. It keeps the old kinds of defect where the folder teaches none and they still fit."""
     kinds = read_dataset(folder).kinds
+    if options.ignore_on is None and options.ignore == old.manifest.view.ignore:
+        options = replace(options, ignore_on=taught_picture(old))
     new = teach(folder, replace(options, accept=options.accept or tuple(sorted({*old.manifest.accept} & {*kinds}))))
     manifest, files = (
         structs.replace(new.manifest, revision=old.manifest.revision, changes=old.manifest.changes),
@@ -50,6 +53,9 @@ def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
         else:
             lost = "Defects are no longer named or accepted by kind: the view changed, so teach the kinds again."
             manifest = structs.replace(manifest, teaching=(*manifest.teaching, lost))
+    if (sensitivity := old.manifest.sensitivity) != 1:
+        kept = f"The sensitivity stays at {sensitivity:g}. The figures above were measured at 1."
+        manifest = structs.replace(manifest, sensitivity=sensitivity, teaching=(*manifest.teaching, kept))
     return Recipe(manifest, files).revised("Taught again")
 
 

@@ -40,7 +40,7 @@ def questions(config, outcomes):
     return pages | {
         "a page deep down": lambda: history.page(before=500),
         "the list of rolls": rolls.page,
-        "a roll's report and CSV": lambda: "".join(roll_csv(rolls.report(rolls.current().id), config.grading)),
+        "a roll's report and CSV": lambda: "".join(roll_csv(rolls.report(rolls.current().id))),
         "baseline: a plain count by reason": plain_count,
     }
 

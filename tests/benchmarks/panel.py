@@ -1,7 +1,7 @@
-"""Shows that the panel answers quickly with a million outcomes stored, and that its viewers cost the line nothing.
+"""Shows that the panel answers quickly with a million outcomes and 1,000 rolls, and that viewers cost nothing.
 
 First it times pages of a running unit over HTTP. Then it runs the soak benchmark with ten live viewers, one that has
-stopped reading, and an MQTT broker that is down. Exits 1 if a history page is slow, a frame is lost or a gate is late.
+stopped reading, and an MQTT broker that is down. Exits 1 if a page is slow, a frame is lost or a gate is late.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from tests.edge.records.filling import PERIOD_S, fill
 from tests.edge.runtime.live import make_product, settings_for, wait_for
 
 VIEWERS, POLL_S = 10, 0.2
-ALLOWED_MS, TRIES = 200, 9
+ALLOWED_MS, TRIES, ROLLS = 50, 9, 1000
 
 
 def page_times(outcomes):
@@ -37,16 +37,34 @@ def page_times(outcomes):
     filters = ["verdict=reject", "kind=moth", "reason=late", "mark=faulty", "roll=2", "before=500"]
     paths = ["/history", *(f"/history?{query}" for query in [*filters, f"recipe=denim&until={middle}"])]
     paths += ["/history/2", "/history/log", "/rolls", "/rolls/2", "/rolls/2/map.csv", "/recipes", "/setup"]
+    paths += [
+        "/rolls?find=R-0002",
+        "/rolls?find=none",
+        f"/rolls?since={middle[:10]}&until={middle[:10]}",
+        "/rolls?before=40",
+    ]
+    paths += [
+        "/",
+        "/live/poll",
+        "/history?hours=1",
+        "/history/line-stop",
+        "/teach?product=cloth",
+        "/review?product=cloth",
+    ]
     with tempfile.TemporaryDirectory() as name:
         folder = make_product(Path(name))
-        fill(Config(data=folder / "pickglass-data"), outcomes)
+        fill(Config(data=folder / "pickglass-data"), outcomes, outcomes // ROLLS)
         with closing(ServedUnit(folder, settings_for(folder))) as unit:
             times = {path: [_fetch_ms(unit.http, path) for _ in range(TRIES)] for path in paths}
     return {path: (statistics.median(ms), max(ms)) for path, ms in times.items()}
 
 
 def _fetch_ms(client, path):
-    return client.get(path).raise_for_status().elapsed.total_seconds() * 1e3
+    return _elapsed_ms(client.get(path, follow_redirects=True).raise_for_status())
+
+
+def _elapsed_ms(response):
+    return sum(each.elapsed.total_seconds() for each in (*response.history, response)) * 1e3
 
 
 def _view(port, stop):
@@ -93,7 +111,7 @@ def viewers(config):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seconds", type=float, default=120, help="of the soak; 0 times the pages only")
     parser.add_argument("--outcomes", type=int, default=1_000_000)
     options = parser.parse_args()
 
@@ -103,7 +121,9 @@ def main():
     )
     for path, (median, slowest) in times.items():
         print(f"{median:7.1f} {slowest:7.1f} ms  {path}")
-    is_quick = all(slowest < ALLOWED_MS for path, (_, slowest) in times.items() if path.startswith("/history"))
+    is_quick = all(median <= ALLOWED_MS for median, _ in times.values())
+    if not options.seconds:
+        sys.exit(0 if is_quick else 1)
 
     links = {"panel": {"host": HOST, "port": free_port()}, "mqtt": {"host": HOST, "port": free_port(), "tls": False}}
     figures = soak(options.seconds, links, viewers)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from edge.board.switching import running_status
+from edge.board.probation import running_status
 from edge.config.schema import Config
 from edge.line.messages import Status
 from edge.recipe.archive import Recipe, load_recipe

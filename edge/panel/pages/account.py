@@ -1,5 +1,7 @@
 """Logging in and out, and setting passwords."""
 
+import re
+
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
@@ -15,7 +17,7 @@ def login_page(visit: Visit) -> Response:
 
 
 def log_in(visit: Visit) -> Response:
-    address = visit.request.client.host if visit.request.client else ""
+    address = _address(visit)
     try:
         role = visit.panel.logins.try_password(visit.text("password"), address)
     except HTTPException as refusal:
@@ -24,11 +26,13 @@ def log_in(visit: Visit) -> Response:
         raise
     visit.request.state.role = role
     visit.log(f"Logged in from {address}.")
-    return _with_session(visit, role, visit.done(go="/"))
+    wanted = visit.text("next")
+    return _with_session(visit, role, visit.done(go=wanted if re.fullmatch(r"/\w[!-~]*", wanted) else "/"))
 
 
 def log_out(visit: Visit) -> Response:
     visit.panel.logins.log_out(visit.request.cookies.get(COOKIE, ""))
+    visit.log(f"Logged out from {_address(visit)}.")
     response = visit.done(go="/login")
     response.delete_cookie(COOKIE)
     return response
@@ -46,6 +50,10 @@ def change_password(visit: Visit) -> Response:
         raise PickglassError("the two passwords differ", "type them again")
     set_password(visit.panel.config.data, role, visit.text("password"))
     return _with_session(visit, "engineer", visit.done(f"Set the {role}'s password."))
+
+
+def _address(visit: Visit) -> str:
+    return visit.request.client.host if visit.request.client else ""
 
 
 def _with_session(visit: Visit, role: str, response: Response) -> Response:

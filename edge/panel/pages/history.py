@@ -1,15 +1,16 @@
 """History: stored outcomes, their frames and marks, and the log."""
 
-from datetime import datetime
+import time
 
 import msgspec
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from edge.errors import PickglassError
 from edge.panel.charts import reject_chart
 from edge.panel.headline import ADVICE
 from edge.panel.pictures import still, thumbnail, verdict_of
+from edge.panel.rendering import link
 from edge.panel.web import Visit, download, get, jpeg_response, post
 from edge.records.history import Filter
 from edge.records.rows import Entry, Mark
@@ -32,6 +33,16 @@ def page(visit: Visit) -> Response:
         is_mixed=is_mixed,
         chart=reject_chart(history.trend(wanted)) if is_mixed else None,
         choices=history.choices(),
+        now=time.time(),
+    )
+
+
+def line_stop(visit: Visit) -> Response:
+    """The rejects up to the latest line stop."""
+    history = visit.panel.history
+    last = history.page(Filter(verdict="reject", until=history.line_stopped_at()), limit=1)
+    return RedirectResponse(
+        link("/history", verdict="reject", before=last[0].id + 1 if last else None, stop="yes"), 303
     )
 
 
@@ -42,13 +53,16 @@ def spreadsheet(visit: Visit) -> Response:
 def outcome(visit: Visit) -> Response:
     entry = _entry(visit)
     older = visit.panel.history.page(_filter(visit), entry.id, 1)
-    return visit.page("outcome.html", entry=entry, older=older, advice=ADVICE.get(entry.reason or ""))
+    author = visit.panel.marks.author(entry.id) if entry.mark else None
+    return visit.page("outcome.html", entry=entry, older=older, advice=ADVICE.get(entry.reason or ""), author=author)
 
 
 def picture(visit: Visit) -> Response:
     entry = _entry(visit)
-    verdict = None if visit.text("plain") else verdict_of(entry)
-    return jpeg_response(still(entry.frame, verdict) if entry.frame else None)
+    if entry.frame is None or visit.text("plain"):
+        return jpeg_response(still(entry.frame) if entry.frame else None)
+    manifest = visit.panel.catalogue.manifest(entry.digest)
+    return jpeg_response(still(entry.frame, verdict_of(entry), manifest, has_map=not visit.text("map")))
 
 
 def small_picture(visit: Visit) -> Response:
@@ -57,8 +71,12 @@ def small_picture(visit: Visit) -> Response:
 
 
 def set_mark(visit: Visit) -> Response:
-    mark = _MARKS.get(visit.text("mark"))
-    visit.panel.marks.set(visit.id, mark)
+    marks, entry, mark = visit.panel.marks, _entry(visit), _MARKS.get(visit.text("mark"))
+    if visit.text("was") != (entry.mark or ""):
+        raise PickglassError("somebody has changed this mark since the page showed it", "look again")
+    if not mark and marks.is_only_copy(entry):
+        visit.ask(["The mark holds the only copy of this frame."], "Clear the mark and lose the frame?")
+    marks.set(entry.id, mark, visit.role)
     return visit.done(f"Marked outcome {visit.id}: it was {mark}." if mark else f"Unmarked outcome {visit.id}.")
 
 
@@ -76,10 +94,10 @@ def _entry(visit: Visit) -> Entry:
 
 def _filter(visit: Visit) -> Filter:
     chosen = {name: visit.text(name) or None for name in ("verdict", "reason", "kind", "mark", "recipe")}
+    times = {name: visit.moment(name) for name in ("since", "until")}
+    if not any(times.values()) and (hours := visit.whole("hours")):
+        times = {"since": time.time() - 3600 * hours, "until": None}
     try:
-        times = {
-            name: datetime.fromisoformat(at).timestamp() for name in ("since", "until") if (at := visit.text(name))
-        }
         rest = {"saved": bool(visit.text("saved")) or None, "roll": visit.whole("roll")}
         return msgspec.convert({**chosen, **times, **rest}, Filter)
     except (ValueError, OverflowError) as error:
@@ -90,6 +108,7 @@ ROUTES = [
     get("/history", page),
     get("/history.csv", spreadsheet),
     get("/history/log", log),
+    get("/history/line-stop", line_stop),
     get("/history/{id:int}", outcome),
     get("/history/{id:int}/picture.jpg", picture),
     get("/history/{id:int}/small.jpg", small_picture),

@@ -6,8 +6,10 @@ from starlette.responses import Response
 
 from edge.errors import PickglassError
 from edge.line.messages import LoadRecipe
-from edge.panel.web import Visit, download, get, post
-from edge.recipe.archive import MAX_RECIPE_BYTES, parse_recipe
+from edge.panel.drafts import Origin
+from edge.panel.rendering import link
+from edge.panel.web import Visit, download, file_name, get, post
+from edge.recipe.archive import MAX_RECIPE_BYTES, Recipe, parse_recipe
 from edge.recipe.store import Stored, check_name
 
 
@@ -21,37 +23,42 @@ def page(visit: Visit) -> Response:
         previous=panel.store.previous(),
         products=[panel.catalogue.product(name) for name in panel.catalogue.names()],
         revisions=panel.store.all()[::-1],
-        draft=panel.drafts.current,
     )
 
 
 def switch(visit: Visit) -> Response:
-    """By name alone, so an operator gets the revision that an engineer last chose."""
+    """An operator gets only the revision that an engineer last chose."""
     stored = visit.panel.store.find(name=visit.text("product"))
-    visit.command(LoadRecipe(name=stored.name))
+    if stored.digest != visit.text("digest"):
+        raise PickglassError(f"{stored.name} is now at revision {stored.revision}", "look again; nothing was switched")
+    visit.command(LoadRecipe(name=stored.name, digest=stored.digest))
     return visit.done(f"Switched to {stored.name}, revision {stored.revision}.")
 
 
 def roll_back(visit: Visit) -> Response:
-    """To the revision that the page named, whatever has been switched since."""
     stored = _revision(visit)
+    if stored != visit.panel.store.previous():
+        raise PickglassError(
+            "the recipe has been changed since this page showed it", "look again; nothing was switched"
+        )
     visit.command(LoadRecipe(name=stored.name, digest=stored.digest))
     return visit.done(f"Rolled back to {stored.name}, revision {stored.revision}.")
 
 
 def propose_stored(visit: Visit) -> Response:
     stored = _revision(visit)
-    visit.panel.drafts.propose(stored.name, visit.panel.store.load(stored), "stored")
-    return visit.done(go="/review")
+    return _propose(visit, stored.name, visit.panel.store.load(stored), "stored")
 
 
 def upload(visit: Visit) -> Response:
+    """A file belongs to the product whose downloads have its name."""
     file = visit.text("file")
     if not visit.body:
         raise PickglassError("the file is empty", "choose a .recipe file")
-    recipe = parse_recipe(visit.body, file)
-    visit.panel.drafts.propose(check_name(visit.text("name") or PurePath(file).stem), recipe, "uploaded")
-    return visit.done(go="/review")
+    recipe, stem, names = parse_recipe(visit.body, file), PurePath(file).stem, visit.panel.catalogue.names()
+    alike = [name for name in names if file_name(f"{name}.recipe") == file_name(f"{stem}.recipe")]
+    name = visit.text("name") or (alike[0] if len(alike) == 1 else stem)
+    return _propose(visit, check_name(name), recipe, "uploaded")
 
 
 def download_recipe(visit: Visit) -> Response:
@@ -60,9 +67,26 @@ def download_recipe(visit: Visit) -> Response:
 
 
 def remove(visit: Visit) -> Response:
-    product = visit.panel.catalogue.product(visit.text("product"))
-    visit.panel.catalogue.remove(product)
+    panel = visit.panel
+    with panel.catalogue.lock:
+        product = panel.catalogue.as_seen(visit.text("product"), visit.text("key"))
+        if panel.teacher.running(product.name) or panel.capturer.running_for(product):
+            raise PickglassError(f"{product.name} is being taught", "stop that first")
+        panel.catalogue.remove(product)
+        panel.reviews.stop(product.name)
     return visit.done(f"Removed {product.name}.", "/recipes")
+
+
+def _propose(visit: Visit, name: str, recipe: Recipe, origin: Origin) -> Response:
+    panel = visit.panel
+    with panel.catalogue.lock:
+        draft = panel.catalogue.product(name).draft
+        if panel.teacher.running(name):
+            raise PickglassError(f"{name} is being taught", "wait, or stop that in its review")
+        if draft.digest not in (None, recipe.digest) and draft.origin != "stored":
+            visit.ask([f"The draft of {name} already holds a recipe that was {draft.origin}."], "Replace that one?")
+        panel.catalogue.propose(name, recipe, origin)
+    return visit.done(go=link("/review", product=name))
 
 
 def _revision(visit: Visit) -> Stored:

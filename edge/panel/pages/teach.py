@@ -3,23 +3,26 @@
 import re
 import shlex
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 
 from edge.config.reader import demands
 from edge.errors import PickglassError
 from edge.panel.capture import MAX_FRAMES
-from edge.panel.catalogue import Product
+from edge.panel.catalogue import Product, manifest_of
+from edge.panel.drawings import teach_options
 from edge.panel.pictures import still, thumbnail
-from edge.panel.rendering import link, render_part
-from edge.panel.web import Visit, download, get, jpeg_response, post
+from edge.panel.rendering import link
+from edge.panel.web import Visit, download, file_name, get, jpeg_response, post
 
 _OLD_RECIPE = "current.recipe"
+_DRAWN_ON = ".drawn-on.png"  # hidden, so that teaching does not take it for one of its frames
 _MODEL = Path("/proc/device-tree/model")
 
 
@@ -28,7 +31,7 @@ def can_teach() -> bool:
 
 
 def page(visit: Visit) -> Response:
-    panel, product = visit.panel, _product(visit)
+    panel, product = visit.panel, visit.product
     running, capture = panel.unit.status().recipe, panel.capturer.latest
     marked = [place.partition("/")[0] for place in panel.marks.teaching_set(product.name)]
     return visit.page(
@@ -39,30 +42,28 @@ def page(visit: Visit) -> Response:
         is_running=running and running.name == product.name,
         capture=capture if capture and capture.product.name == product.name else None,
         can_teach=can_teach(),
+        is_teaching=bool(panel.teacher.running(product.name)),
+        sensitivity=product.draft.sensitivity or getattr(manifest_of(product.base), "sensitivity", 1),
     )
 
 
 def start_capture(visit: Visit) -> Response:
     count = round(visit.number("count", 1, MAX_FRAMES))
-    visit.panel.capturer.start(_product(visit), count, passed_only=bool(visit.text("passed_only")))
+    visit.panel.capturer.start(
+        visit.panel.catalogue.change(visit.product.name), count, passed_only=bool(visit.text("passed_only"))
+    )
     return visit.done()
 
 
-def poll(visit: Visit) -> Response:
-    if capture := visit.panel.capturer.running:
-        return JSONResponse({"parts": {"capture": render_part("parts.html", "capturing", capture)}})
-    return JSONResponse({"go": link("/teach", product=visit.text("product"))})
-
-
 def stop_capture(visit: Visit) -> Response:
-    if capture := visit.panel.capturer.running:
+    if capture := visit.panel.capturer.running_for(visit.product):
         capture.over.set()
     return visit.done()
 
 
 def frame(visit: Visit) -> Response:
     path = _captured(visit)
-    return jpeg_response(still(path, None) if visit.text("whole") else thumbnail(path))
+    return jpeg_response(still(path) if visit.text("whole") else thumbnail(path))
 
 
 def remove_frame(visit: Visit) -> Response:
@@ -71,7 +72,9 @@ def remove_frame(visit: Visit) -> Response:
 
 
 def clear(visit: Visit) -> Response:
-    product = _product(visit)
+    product = visit.product
+    if [path.name for path in product.captured()[-1:]] != [visit.text("newest")]:
+        raise PickglassError("the captured frames have changed since this page showed them", "look again")
     product.clear_captured()
     return visit.done(f"Removed the captured frames of {product.name}.")
 
@@ -79,32 +82,41 @@ def clear(visit: Visit) -> Response:
 def teach(visit: Visit) -> Response:
     if not can_teach():
         raise PickglassError("this unit lacks the export extra", "download the frames and teach on a workstation")
-    product = _product(visit)
-    like = ["--like", str(visit.panel.store.path(product.stored))] if product.stored else []
-    keep = ["--keep-all"] if visit.text("keep_all") else []
+    panel = visit.panel
     # Review shows the judgement, and asks before it lets a blind recipe through.
-    options = [*like, *keep, "--allow-blind", *_options(visit, product)]
-    visit.panel.drafts.teach(product.name, _frames(visit, product), options)
-    return visit.done(go="/review")
+    extra = ["--allow-blind", *(["--keep-all"] if visit.text("keep_all") else [])]
+    with panel.catalogue.lock:
+        product = visit.product
+        if product.draft.origin == "uploaded":
+            visit.ask(
+                [f"The draft of {product.name} holds a recipe that was uploaded."], "Teach a new one in its place?"
+            )
+        panel.teacher.start(product, _files(visit, product), lambda folder: _command(visit, product, folder) + extra)
+    return visit.done(f"Began teaching {product.name}.", link("/review", product=product.name))
 
 
 def download_set(visit: Visit) -> Response:
-    product = _product(visit)
-    files, words = _frames(visit, product), ["pickglass", "teach", ".", "-o", "new.recipe", *_options(visit, product)]
-    if product.stored:
-        files[_OLD_RECIPE] = visit.panel.store.path(product.stored)
-        words += ["--like", _OLD_RECIPE]
+    product = visit.product
+    files = _files(visit, product)
+    visit.panel.catalogue.change(product.name, taught_at=time.time())
+    words = ["pickglass", *_command(visit, product, Path()), "-o", file_name(f"{product.name}.recipe")]
     return download(
         _zipped(files, shlex.join(words), visit.panel.config.data), f"{product.name}.zip", "application/zip"
     )
 
 
-def _options(visit: Visit, product: Product) -> list[str]:
-    """What Set-up asked for, and what this unit must keep up with."""
+def _command(visit: Visit, product: Product, folder: Path) -> list[str]:
+    """For the files once they lie in `folder`."""
+    like = ["--like", str(folder / _OLD_RECIPE)] if product.base else []
+    return ["teach", str(folder), *like, *teach_options(product, str(folder / _DRAWN_ON)), *_options(visit)]
+
+
+def _options(visit: Visit) -> list[str]:
+    """What this unit must keep up with."""
     model = _MODEL.read_text() if _MODEL.exists() else ""
     board = ["--board", "pi4"] if re.search(r"(Pi|Module) 4", model) else []
     line = zip(("--fps", "--budget-ms"), demands(visit.panel.config), strict=True)
-    return [*product.teach_options(), *(word for flag, value in line if value for word in (flag, f"{value:g}")), *board]
+    return [*(word for flag, value in line if value for word in (flag, f"{value:g}")), *board]
 
 
 def _zipped(files: dict[str, Path], command: str, scratch: Path) -> Iterator[bytes]:
@@ -117,19 +129,16 @@ def _zipped(files: dict[str, Path], command: str, scratch: Path) -> Iterator[byt
         yield from iter(lambda: file.read(1 << 20), b"")
 
 
-def _product(visit: Visit) -> Product:
-    return visit.panel.catalogue.product(visit.text("product"))
-
-
-def _frames(visit: Visit, product: Product) -> dict[str, Path]:
+def _files(visit: Visit, product: Product) -> dict[str, Path]:
     frames = visit.panel.catalogue.teaching_set(product)
     if not frames:
         raise PickglassError(f"there are no frames of {product.name}", "capture some first")
-    return frames
+    others = {_OLD_RECIPE: product.base, _DRAWN_ON: product.picture}
+    return frames | {place: path for place, path in others.items() if path}
 
 
 def _captured(visit: Visit) -> Path:
-    path = _product(visit).good / f"frame-{visit.whole('frame')}.png"
+    path = visit.product.good / f"frame-{visit.whole('frame')}.png"
     if not path.exists():
         raise HTTPException(404, "that frame has been removed")
     return path
@@ -137,7 +146,6 @@ def _captured(visit: Visit) -> Path:
 
 ROUTES = [
     get("/teach", page, engineer=True),
-    get("/teach/poll", poll, engineer=True),
     get("/teach/frame.jpg", frame, engineer=True),
     get("/teach/frames.zip", download_set, engineer=True),
     post("/teach/capture", start_capture),

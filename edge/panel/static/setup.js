@@ -2,9 +2,10 @@
 
 const $ = (selector) => document.querySelector(selector);
 const sheet = $("#drawing");
-const areas = $("#areas")?.elements;
-const scale = $("#scale")?.elements;
-const usualHint = $("#hint").textContent;
+const form = $("#draft");
+const fields = form.elements;
+const usualHint = $("#hint")?.textContent;
+const changeable = () => JSON.stringify([corners, ...["region", "ignore", "mm_per_pixel", "sensitivity"].map((name) => fields[name]?.value)]);
 let tool = null;
 let dragStart = null;
 let corners = [];
@@ -12,10 +13,10 @@ let ruler = [];
 
 const boxCorners = ([x0, y0], [x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
 const outline = (points) => (points.length ? `M${points.join("L")}Z` : "");
-const ignored = () => JSON.parse(areas.ignore.value);
+const ignored = () => JSON.parse(fields.ignore.value);
 
 function draw() {
-  const { x, y, width, height } = JSON.parse(areas.region.value);
+  const { x, y, width, height } = JSON.parse(fields.region.value);
   const frame = sheet.viewBox.baseVal;
   const region = outline(boxCorners([x, y], [x + width, y + height]));
   $("#outside").setAttribute("d", outline(boxCorners([0, 0], [frame.width, frame.height])) + region);
@@ -36,23 +37,23 @@ function framePoint({ clientX, clientY }) {
 }
 
 function closeShape() {
-  if (corners.length >= 3) areas.ignore.value = JSON.stringify([...ignored(), corners]);
+  if (corners.length >= 3) fields.ignore.value = JSON.stringify([...ignored(), corners]);
   corners = [];
 }
 
 function measure() {
-  const millimetres = Number(scale.length_mm.value.replace(",", "."));
+  const millimetres = Number(fields.length_mm.value.replace(",", "."));
   if (!ruler.length) return;
   const pixels = Math.hypot(ruler[1][0] - ruler[0][0], ruler[1][1] - ruler[0][1]);
   $("#ruler-text").textContent = `The line is ${pixels.toFixed(0)} px long.`;
-  if (millimetres > 0 && pixels > 0) scale.mm_per_pixel.value = Number((millimetres / pixels).toPrecision(4));
+  if (millimetres > 0 && pixels > 0) fields.mm_per_pixel.value = Number((millimetres / pixels).toPrecision(4));
 }
 
 function finishDrag([x0, y0], [x1, y1]) {
   const [width, height] = [Math.abs(x1 - x0), Math.abs(y1 - y0)];
   if (tool === "ruler") return measure();
   if (Math.min(width, height) < 4) corners = []; // a stray touch
-  else if (tool === "region") areas.region.value = JSON.stringify({ x: Math.min(x0, x1), y: Math.min(y0, y1), width, height });
+  else if (tool === "region") fields.region.value = JSON.stringify({ x: Math.min(x0, x1), y: Math.min(y0, y1), width, height });
   if (tool === "region") corners = [];
   closeShape();
 }
@@ -83,29 +84,38 @@ function chooseTool(button) {
   draw();
 }
 
-if (areas) {
+if (sheet) {
   for (const type of ["pointerdown", "pointermove", "pointerup"]) sheet.addEventListener(type, onPointer);
   for (const button of document.querySelectorAll("[data-tool]")) button.addEventListener("click", () => chooseTool(button));
   $("#undo").addEventListener("click", () => {
-    if (!corners.pop()) areas.ignore.value = JSON.stringify(ignored().slice(0, -1));
+    if (!corners.pop()) fields.ignore.value = JSON.stringify(ignored().slice(0, -1));
     draw();
   });
-  $("#areas").addEventListener("submit", closeShape);
-  scale.length_mm.addEventListener("input", measure);
+  form.addEventListener("submit", closeShape);
+  fields.length_mm.addEventListener("input", measure);
   draw();
 }
 
-const slider = $("#sensitivity")?.elements.sensitivity;
+const slider = fields.sensitivity;
 
 async function trySensitivity() {
   const tried = slider.value;
-  $("#sensitivity output").value = Number(tried).toFixed(2);
-  const response = await fetch(`/setup/what-if?sensitivity=${tried}`);
+  $("#sensitivity output").value = Number(tried).toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 4 });
+  const response = await fetch(`/setup/what-if?${new URLSearchParams({ product: fields.product.value, sensitivity: tried })}`);
   const html = await response.text();
   if (response.ok && slider.value === tried) $("#what-if").innerHTML = html;
 }
 
 if (slider) {
-  slider.addEventListener("input", trySensitivity);
+  slider.addEventListener("input", () => {
+    slider.value = Number(slider.value).toFixed(2);
+    trySensitivity();
+  });
   trySensitivity();
+}
+
+// The browser asks before it leaves a form that has `data-unsaved`.
+const saved = changeable();
+for (const type of "keep" in form.dataset ? ["input", "pointerup", "click"] : []) {
+  form.addEventListener(type, () => form.toggleAttribute("data-unsaved", changeable() !== saved));
 }

@@ -18,8 +18,9 @@ def test_slow_drift_warns_first_then_rejects_and_clears_with_the_lamp():
     reasons = unit.run(40).reasons
     first = reasons.index(Reason.LIGHT_DRIFT)
     assert 600 < first < 750 and set(reasons[first:-1]) == {Reason.LIGHT_DRIFT} and reasons[-1] is None
-    assert [(event.kind, event.level) for event in unit.events][1:3] == [("light", "warning"), ("picture", "fault")]
-    assert unit.events[1].part < first - 200 and unit.machine.health.state == "ready"
+    events = [event for event in unit.events if event.kind != "state"]
+    assert [(event.kind, event.level) for event in events][1:3] == [("light", "warning"), ("picture", "fault")]
+    assert events[1].part < first - 200 and unit.machine.health.state == "ready"
 
 
 def test_a_black_picture_keeps_its_reason_though_it_never_changes_and_takes_ready_down():

@@ -134,6 +134,13 @@ def test_the_line_stops_after_n_rejects_in_m_until_reset():
     unit = replay(verdicts, line_stop={"pin": 5, "rejects": 2, "within": 3}, inputs={"reset": 6})
     unit.at(3, unit.machine.input, "reset", True, 3)
     assert unit.run(4).pulses("line stop") == [(1515, 3000)]
+    unit.machine.requests.write(1, [1], 4)
+    assert [event.text for event in [*unit.events, *unit.machine.reports] if event.kind in ("line stop", "reset")] == [
+        "2 of the last 3 were rejected (defect: 2); find the cause, then reset",
+        "reset by the reset input, during these faults: line stop",
+        "the line stop fault has cleared",
+        "reset by Modbus",
+    ]
 
 
 def test_the_running_input_shows_up_a_dead_trigger_but_a_stopped_line_is_no_fault():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge.config.schema import TrialConfig
-from edge.inspection.verdict import Reason
+from edge.inspection.verdict import Reason, Verdict
 from edge.line.messages import Outcome
 from edge.line.trial import Trial
 from tests.edge.line.virtual import VirtualUnit, faulty
@@ -58,3 +58,14 @@ def test_in_a_trial_nothing_but_the_heartbeat_moves():
     assert len(unit.outcomes) == 30 and all(outcome.trial for outcome in unit.outcomes)
     unit.at(1.01, unit.machine.set_trial, False)
     assert unit.run(1.1).edges["ready"] == [1.01] and unit.edges["gate 1"]
+
+
+def test_the_proposal_outlasts_its_trial_until_the_recipe_changes():
+    unit = VirtualUnit({"trial": {"enabled": True}})
+    for number, score in enumerate(good_scores(1000)):
+        unit.frame(number / 30, Verdict(None, min(score, 1.0)))
+    during = unit.run(34).machine.status("run").proposal
+    unit.machine.set_trial(False)
+    assert during.sensitivity and unit.machine.status("run").proposal == during
+    unit.machine.use(unit.recipe)
+    assert unit.machine.status("run").proposal is None

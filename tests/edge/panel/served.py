@@ -1,6 +1,7 @@
 """A real unit with its panel, and a plain HTTP client that behaves as the panel's own pages do."""
 
 import re
+from html import unescape
 
 import httpx2
 
@@ -32,18 +33,40 @@ class Client(httpx2.Client):
         assert 400 <= response.status_code < 500
         return response.text
 
-    def review(self):
-        """The review page once the draft is done with, and the token that approves it."""
-        wait_for(lambda: "go" in self.get("/review/poll").json(), 240)
-        page = self.get("/review").text
-        token = re.search(r'name="token" value="(\w+)"', page)
-        return page, token and token[1]
+    def fields(self, path, action=None, **query):
+        """The hidden fields that the page's form for `action` sends now, or those of the whole page."""
+        page = self.get(path, params=query).raise_for_status().text
+        form = re.search(rf'action="{action}".*?</form>', page, re.S)[0] if action else page
+        return {name: unescape(value) for name, value in re.findall(r'"hidden" name="(\w+)" value="(.*?)"', form)}
+
+    def set_up(self, product, **changes):
+        """Open Set-up, change these fields, and save."""
+        return self.do("/setup/save", **self.fields("/setup", product=product) | changes)
+
+    def review(self, product):
+        """The review page once the draft is done with, and the fields that approve it if any do."""
+        page = wait_for(
+            lambda: "s so far" not in (text := self.get("/review", params={"product": product}).text) and text, 240
+        )
+        return page, self.fields("/review", "/review/live", product=product) if "/review/live" in page else None
+
+    def discard(self, product):
+        self.do("/review/discard", product=product, key=self.fields("/review", product=product)["key"])
+
+    def start_roll(self, name, **fields):
+        self.do("/rolls/start", **self.fields("/rolls", "/rolls/start"), name=name, sure="yes", **fields)
+
+    def end_roll(self):
+        """Returns the address of its report."""
+        return self.do("/rolls/end", **self.fields("/rolls", "/rolls/end")).json()["go"]
 
 
 class ServedUnit(LiveUnit):
-    def __init__(self, folder, settings):
+    def __init__(self, folder, settings, environment=None):
         port = free_port()
-        super().__init__(folder, settings | {"panel": {"host": HOST, "port": port} | settings.get("panel", {})})
+        super().__init__(
+            folder, settings | {"panel": {"host": HOST, "port": port} | settings.get("panel", {})}, (), environment
+        )
         self.url = f"http://{HOST}:{port}"
         self.http = Client(self.url)
         try:

@@ -30,6 +30,7 @@ OPERATORS_FORMS = {
     "/history/1/mark",
     "/rolls/start",
     "/rolls/end",
+    "/rolls/1/correct",
 }
 
 
@@ -67,7 +68,7 @@ def test_only_the_login_page_answers_without_a_login(locked):
     for method, path in EVERY_ROUTE + others:
         if path != "/login":
             assert client.request(method, path).status_code == 401, path
-    assert client.get("/history", headers={"accept": "text/html"}).headers["location"] == "/login"
+    assert client.get("/history", headers={"accept": "text/html"}).headers["location"] == "/login?next=%2Fhistory"
     page = client.get("/login")
     assert "password" in page.text and "loom seven" not in page.text
 

@@ -12,49 +12,11 @@ from edge.recipe.archive import load_recipe
 from edge.recipe.manifest import Box
 from edge.recipe.store import RecipeStore
 from edge.records.history import Filter
+from tests.edge.panel.browsing import PHONE, drag, follow, is_loaded, log_in, press, shows, state
 from tests.edge.panel.served import AWKWARD_NAMES, PASSWORDS, set_passwords
 from tests.edge.runtime.live import BAD_FRAMES, wait_for
 
-PHONE = 360
 WEB = {"kind": "web", "speed_mm_s": 1800}
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-    page.wait_for_load_state()
-
-
-def shows(page, text):
-    expect(page.locator("body")).to_contain_text(text, use_inner_text=True)
-
-
-def state(page):
-    return page.locator(".state:visible")
-
-
-def log_in(page, role):
-    page.get_by_label("password").fill(PASSWORDS[role])
-    press(page, "Log in")
-    expect(page.locator(".account")).to_have_text(role.capitalize())
-
-
-def is_loaded(image):
-    return image.evaluate("image => image.complete && image.naturalWidth > 0")
-
-
-def drag(page, start, end, size=(160, 120)):
-    """Between two points of the frame, wherever the picture lies on the screen."""
-    page.locator("#drawing").scroll_into_view_if_needed()
-    box = page.locator("#drawing").bounding_box()
-    scale = min(box["width"] / size[0], box["height"] / size[1])
-    for (x, y), button in ((start, page.mouse.down), (end, page.mouse.up)):
-        left, top = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-        page.mouse.move(left + (x - size[0] / 2) * scale, top + (y - size[1] / 2) * scale)
-        button()
 
 
 def send_parts(unit, count):
@@ -101,9 +63,9 @@ def test_an_operator_runs_a_roll_from_a_phone(start, open_page, product, tmp_pat
     expect(state(page)).to_contain_text("Reject")
 
     follow(page, "History")
+    page.get_by_text("Filters").click()
     page.get_by_label("Verdict").select_option("reject")
     page.get_by_label("Picture").select_option("kept")
-    page.get_by_text("More filters").click()
     page.get_by_label("Reason").select_option("defect")
     press(page, "Filter")
     shows(page, "found")
@@ -124,7 +86,9 @@ def test_an_operator_runs_a_roll_from_a_phone(start, open_page, product, tmp_pat
     with page.expect_download() as download:
         follow(page, "CSV")
     rows = list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
-    assert {(row["roll"], row["what"]) for row in rows} == {("R-17", "defect"), ("R-17", "uninspected")}
+    assert {(row["roll"], row["what"]) for row in rows} == {
+        ("R-17", what) for what in ("defect", "uninspected", "uninspected time", "summary")
+    }
     page.emulate_media(media="print")
     expect(page.locator("nav")).to_be_hidden()
     expect(page.locator(".map")).to_be_visible()
@@ -136,7 +100,7 @@ def test_an_operator_runs_a_roll_from_a_phone(start, open_page, product, tmp_pat
     press(page, "Log out")
     page.wait_for_url("/login")
     page.goto("/history")
-    assert page.url.endswith("/login")
+    assert "/login" in page.url
 
 
 def test_live_follows_each_part_and_never_looks_alive_when_it_is_not(start, open_page):
@@ -180,8 +144,6 @@ def test_an_engineer_teaches_a_new_unit_its_first_recipe(start, open_page, produ
     drag(page, (20, 60), (120, 60))
     page.get_by_label("Length of the line").fill("12,5")
     expect(page.get_by_label("mm per pixel")).to_have_value("0.125")
-    press(page, "Save scale")
-    shows(page, "Set 0.125 mm per pixel")
     press(page, "Draw region")
     drag(page, (152, 112), (8, 4))
     press(page, "Ignore a box")
@@ -223,7 +185,7 @@ def test_an_engineer_sees_what_an_edit_would_miss_and_rolls_it_back(start, open_
     shows(page, "that passed would have been rejected")
     page.get_by_label("Sensitivity", exact=True).fill("0.01")
     shows(page, f"{faults} that were rejected would have passed")
-    press(page, "Review this sensitivity")
+    press(page, "Save and review")
 
     shows(page, f"It misses {faults} of {faults} marked faults")
     wait_for(lambda: is_loaded(page.locator(".gallery img").first))
@@ -252,14 +214,23 @@ def test_names_stay_text_and_every_page_fits_a_phone(start, open_page, product):
     page.get_by_label("Product, if not").fill(name)
     press(page, "Upload")
     shows(page, f"Review {name}")
-    press(page, "Make it live")
+    press(page, "Switch the line to it")
     page.wait_for_url("/")
-    unit.http.do("/rolls/start", name=name)
-    unit.http.do("/setup/scale", product=name, mm_per_pixel="2")
+    unit.http.start_roll(name)
+    unit.http.set_up(name, mm_per_pixel="2")
     [entry] = wait_for(lambda: unit.history.page(Filter(reason="defect", saved=True, roll=1), limit=1))
 
     teach = unit.http.build_request("GET", "/teach", params={"product": name}).url.raw_path.decode()
-    paths = ["/", "/setup", "/recipes", teach, "/review", "/history", f"/history/{entry.id}", "/history/log"]
+    paths = [
+        "/",
+        "/setup",
+        "/recipes",
+        teach,
+        teach.replace("teach", "review", 1),
+        "/history",
+        f"/history/{entry.id}",
+        "/history/log",
+    ]
     for path in [*paths, "/rolls", "/rolls/1"]:
         page.goto(path)
         expect(page.locator("main")).to_contain_text(name)

@@ -66,32 +66,33 @@ def test_an_oversized_or_damaged_upload_is_refused_and_the_recipe_runs_on(unit, 
 def test_a_recipe_whose_models_do_not_load_is_refused_and_not_kept(unit, recipe):
     broken = replace(recipe, files=dict.fromkeys(recipe.files, b"no graph"))
     assert upload(unit, broken.to_bytes(), "broken").status_code == 200
-    page, token = unit.http.review()
-    assert token is None and "will not load" in page
+    page, fields = unit.http.review("broken")
+    assert fields is None and "will not load" in page
     assert "broken" not in [stored.name for stored in RecipeStore(unit.config.data).all()]
     assert_runs_on(unit, recipe)
 
 
 def test_an_approval_covers_only_the_draft_and_the_faults_that_were_reviewed(unit, recipe):
-    unit.http.do("/setup/scale", product="cloth", mm_per_pixel="0,5")
-    _, stale = unit.http.review()
-    unit.http.do("/setup/sensitivity", product="cloth", sensitivity="0.01")
-    _, token = unit.http.review()
-    assert "has changed" in unit.http.refusal("/review/live", token=stale, accept_misses="on")
+    unit.http.set_up("cloth", mm_per_pixel="0,5")
+    _, stale = unit.http.review("cloth")
+    unit.http.set_up("cloth", sensitivity="0.01")
+    _, fields = unit.http.review("cloth")
+    assert "have changed" in unit.http.refusal("/review/live", **stale, accept_misses="on")
     entry = new_fault(unit)
-    assert "More faults" in unit.http.refusal("/review/live", token=token, accept_misses="on")
-    page, token = unit.http.review()
+    assert "have changed" in unit.http.refusal("/review/live", **fields, accept_misses="on")
+    page, fields = unit.http.review("cloth")
     assert f"/history/{entry.id}/small.jpg" in page
-    assert "misses marked faults" in unit.http.refusal("/review/live", token=token)
-    unit.http.do("/review/discard")
+    assert "misses marked faults" in unit.http.refusal("/review/live", **fields)
+    unit.http.discard("cloth")
     assert_runs_on(unit, recipe)
 
 
 def test_downloaded_frames_teach_the_next_revision_on_a_workstation(unit, tmp_path, monkeypatch):
     entry = new_fault(unit)
-    unit.http.do("/setup/areas", product="cloth", region='{"x": 8, "y": 0, "width": 144, "height": 120}', ignore="[]")
+    region, mask = '{"x": 8, "y": 0, "width": 144, "height": 120}', "[[[8, 0], [20, 0], [20, 9]]]"
+    unit.http.set_up("cloth", region=region, ignore=mask)
     unit.http.do("/teach/capture", product="cloth", count=8, passed_only="on")
-    wait_for(lambda: "go" in unit.http.get("/teach/poll").json())
+    wait_for(lambda: "Remove all" in unit.http.get("/teach?product=cloth").text)
     zipfile.ZipFile(io.BytesIO(unit.http.get("/teach/frames.zip?product=cloth").content)).extractall(tmp_path)
     assert (tmp_path / "faulty" / f"marked-{entry.id}.png").exists()
     assert len(list(tmp_path.glob("good/*.png"))) == 8
@@ -99,29 +100,39 @@ def test_downloaded_frames_teach_the_next_revision_on_a_workstation(unit, tmp_pa
     monkeypatch.chdir(tmp_path)
     assert cli.main(["inspect", "current.recipe", "good"]) == 0, "no rejected frame was captured"
     assert cli.main(shlex.split((tmp_path / "teach.txt").read_text())[1:]) == 0
-    manifest = load_recipe(tmp_path / "new.recipe").manifest
+    manifest = load_recipe(tmp_path / "cloth.recipe").manifest
     assert (manifest.revision, manifest.view.region, manifest.mm_per_pixel) == (3, Box(8, 0, 144, 120), 1.0)
+    assert manifest.sensitivity == 0.5, "teaching again keeps what was tuned"
+
+    assert "not in force" in unit.http.get("/setup").text
+    sent = unit.http.post("/recipes/upload?file=cloth.recipe", content=(tmp_path / "cloth.recipe").read_bytes())
+    assert sent.json()["go"] == "/review?product=cloth"
+    page, _ = unit.http.review("cloth")
+    assert "Differences from revision 2" in page and "Waits for teaching" not in page
+    assert "not in force" not in unit.http.get("/setup").text
+    unit.http.discard("cloth")
 
 
 @pytest.mark.parametrize("name", AWKWARD_NAMES)
 def test_a_name_is_never_a_path_or_a_formula(unit, name):
     around = set(unit.config.data.parent.iterdir())
-    unit.http.do("/setup/scale", product=name, mm_per_pixel=1)
+    unit.http.set_up(name, mm_per_pixel=1)
     plans = list(unit.config.data.rglob("plan.json"))
     assert plans and all(plan.parent.name.isalnum() and plan.parent.parent.name == "teaching" for plan in plans)
     assert set(unit.config.data.parent.iterdir()) == around
 
-    unit.http.do("/rolls/start", name=name)
+    unit.http.start_roll(name)
     defects = unit.status().counts.defects
     unit.until(lambda status: status.counts.defects > defects)
-    response = unit.http.get(unit.http.do("/rolls/end").json()["go"] + "/map.csv")
+    response = unit.http.get(unit.http.end_roll() + "/map.csv")
     assert not set(response.headers["content-disposition"].partition("''")[2]) & set("/<>\"'=")
     cells = {row["roll"] for row in csv.DictReader(response.content.decode("utf-8-sig").splitlines())}
     assert cells == {"'=1+1" if name == "=1+1" else name}
 
 
 def test_nonsense_in_any_field_gets_an_answer_and_changes_nothing(unit, recipe):
-    names = "before roll since until verdict mark frame sensitivity mm_per_pixel count region ignore digest width_in_mm"
+    names = "before roll since until verdict mark frame sensitivity mm_per_pixel count region ignore digest width"
+    names += " hours ends known was n find proposed recipe"
     # These take nothing but a product's name, and would act on it.
     for route in (route for route in ROUTES if route.path not in ("/teach/start", "/teach/clear", "/recipes/switch")):
         for value in ("nan", "-1", "9" * 30, "\x00", "0001-01-01"):

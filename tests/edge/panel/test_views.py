@@ -12,10 +12,11 @@ from edge.line.problems import Problem, ProblemKind
 from edge.panel.focus_exposure import measure
 from edge.panel.headline import ADVICE, headline, shown_outcome
 from edge.panel.live_view import Shared
-from edge.panel.pictures import LIVE_PIXELS, jpeg
+from edge.panel.pictures import LIVE_PIXELS, annotated
 from edge.panel.rendering import render_part
 from edge.panel.roll_map import lay_out
 from edge.recipe.archive import load_recipe
+from edge.records.frame_file import Snapshot
 from edge.records.rolls import RollReport
 from edge.records.rows import Flaw, Roll, Stretch, Totals
 from tests.edge.records.feeding import finding, outcome
@@ -75,7 +76,9 @@ def test_one_reject_never_rounds_to_a_full_yield():
 
 def test_a_large_frame_shrinks_with_its_defect_in_place():
     verdict = Verdict(Reason.DEFECT, 2.0, defects=(Defect(3000, 2000, 400, 400, 2.0, "cues"),))
-    picture = cv2.imdecode(np.frombuffer(jpeg(np.full((3000, 4000), 128, np.uint8), verdict), np.uint8), 1)
+    picture = cv2.imdecode(
+        np.frombuffer(annotated(Snapshot(np.full((3000, 4000), 128, np.uint8)), verdict, None), np.uint8), 1
+    )
     height, width, _ = picture.shape
     assert width * height == pytest.approx(LIVE_PIXELS, rel=0.01)
     red = picture[..., 2].astype(int) - picture[..., 1] > 80

@@ -5,10 +5,12 @@ import threading
 import time
 
 import numpy as np
+from msgspec.structs import replace
 
 from edge.config.schema import Config, RecordsConfig
 from edge.inspection.verdict import Defect, Reason
 from edge.line.messages import (
+    Coverage,
     Event,
     Finding,
     FrameRef,
@@ -63,7 +65,7 @@ class FedUnit:
     def __init__(self, config, run="run-1", shape=(48, 64, 3)):
         self.config, self.history, self.shape = config, History(config.data), shape
         self.fields = {"run": run, "state": "ready", "recipe": TWILL, "latency": Latency(100.0)}
-        self.part, self.warnings, self.commands = 0, {}, []
+        self.part, self.warnings, self.commands, self.coverage = 0, {}, [], Coverage(0)
         self.answer = lambda command: Reply(True)
         self.losses = {}
         wanted = {records.serve: config.records.enabled, links.serve: config.modbus or config.mqtt or config.metrics}
@@ -123,17 +125,27 @@ class FedUnit:
         self._put(outcome(self.part, reason, **fields))
 
     def frame(self, ref):
-        return picture(ref.serial, self.shape)
+        return picture(ref.serial, self.shape) if ref.offset == 0 else None
 
     def send(self, command):
         if isinstance(command, SetWarning):
             self.warnings[command.kind] = command.problem.cause if command.problem else ""
         elif isinstance(command, Note):
-            self._put(Event(at=time.monotonic(), kind=command.kind, text=command.text, part=self.part))
+            event = Event(at=time.monotonic(), kind=command.kind, text=command.text, part=self.part, roll=command.roll)
+            self._put(replace(event, coverage=self._next_coverage() if command.roll else None))
         else:
             self.commands.append(command)
             return self.answer(command)
         return Reply(True)
+
+    def become(self, cause, is_blind=True):
+        """Not ready for this cause, or with None, ready."""
+        coverage = self._next_coverage(cause=cause, is_blind=bool(cause) and is_blind)
+        self._put(Event(at=time.monotonic(), kind="state", text=cause or "ready", part=self.part, coverage=coverage))
+
+    def _next_coverage(self, **changes):
+        self.coverage = replace(self.coverage, number=self.coverage.number + 1, **changes)
+        return self.coverage
 
     def stored(self):
         """Wait until the last outcome can be read, and return it."""

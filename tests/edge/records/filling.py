@@ -7,7 +7,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from edge.inspection.verdict import Reason
-from edge.line.messages import Event, RecipeInfo
+from edge.line.messages import Event, RecipeInfo, RollChange
 from edge.records.database import HistoryFolder, open_for_recording
 from edge.records.rolls import STARTED
 from edge.records.writer import QueuedReport, Writer
@@ -21,11 +21,12 @@ STEP_MM, PERIOD_S = 40.0, 0.1
 def fill(config, outcomes=1_000_000, per_roll=10_000, defect_rate=0.02):
     """The last roll is left open, and ends now. The first has the only "moth" and the only frozen frame."""
     folder, chance = HistoryFolder(config.data), random.Random(1)
-    writer, began = Writer(folder, config.grading), time.time() - outcomes * PERIOD_S
+    writer, began = Writer(config), time.time() - outcomes * PERIOD_S
     with closing(open_for_recording(folder)) as db:
         writer.begin(db)
         for roll, first in enumerate(range(0, outcomes, per_roll)):
-            start = Event(at=0.0, kind=STARTED, text=f"R-{roll + 1:04}", part=first)
+            name = f"R-{roll + 1:04}"
+            start = Event(at=0.0, kind=STARTED, text=name, part=first, roll=RollChange(roll, name))
             items = [QueuedReport(start, began + first * PERIOD_S, "run")]
             recipe = RECIPES[roll // 5 % len(RECIPES)]
             for index in range(first, min(first + per_roll, outcomes)):

@@ -74,7 +74,7 @@ def test_a_stalled_disk_holds_up_no_report(tmp_path, monkeypatch):
 
 def test_outcomes_do_not_wait_behind_a_slow_frame(tmp_path, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr(frames, "write_image", lambda *_: release.wait())
+    monkeypatch.setattr(frames, "write_snapshot", lambda *_: release.wait())
     with FedUnit(config_in(tmp_path)) as unit:
         for _ in range(2):
             unit.tell(Reason.DEFECT, framed=True)

@@ -79,7 +79,7 @@ def passes_filter(entry, wanted, saved):
 def test_filters_agree_with_a_plain_scan_however_the_clock_jumps(tmp_path, monkeypatch):
     monkeypatch.setattr(schema, "SPAN_SIZE", 17)
     chance, folder, now = random.Random(5), HistoryFolder(tmp_path), 5000.0
-    writer = Writer(folder, config_in(tmp_path).grading)
+    writer = Writer(config_in(tmp_path))
     with closing(open_for_recording(folder)) as db:
         writer.begin(db)
         for _ in range(20):

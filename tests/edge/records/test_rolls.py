@@ -6,13 +6,15 @@ from msgspec.structs import replace
 
 from edge.config.schema import GradingConfig
 from edge.errors import PickglassError
+from edge.inspection.prepare import Preparation
 from edge.inspection.verdict import Reason
-from edge.line.messages import Place
+from edge.line.messages import Note, Place, RollChange
+from edge.recipe.manifest import Box, View
 from edge.records.history import Filter
-from edge.records.rolls import RollReport, Rolls
+from edge.records.rolls import ENDED, RollReport, Rolls
 from edge.records.rows import Flaw, Roll, Stretch
 from edge.records.spreadsheet import outcomes_csv, roll_csv
-from tests.edge.records.feeding import FedUnit, config_in, finding
+from tests.edge.records.feeding import TWILL, FedUnit, config_in, finding
 
 
 def stretch(unit, start, end, reason=None, *findings):
@@ -38,7 +40,7 @@ def test_a_roll_from_start_to_report(tmp_path):
         stretch(unit, 8300, 14_444)
         unit.stored()
         assert rolls.report(roll.id).roll.grade.points == 4
-        ended = rolls.end(unit.send)
+        ended = rolls.end(unit.send, roll.id)
         stretch(unit, 14_444, 15_000)
     report = rolls.report(roll.id)
     assert (report.roll, rolls.current(), rolls.page()) == (ended, None, [ended])
@@ -50,11 +52,12 @@ def test_a_roll_from_start_to_report(tmp_path):
     assert (report.stretches, ended.complete) == ([Stretch(3000, 3200, "late")], False)
     assert ended.grade.per_100_square_yards == pytest.approx(4 * 3600 / (10 * 60))
     assert ended.totals == unit.history.totals(Filter(roll=roll.id))
-    table = rows(roll_csv(report, config.grading))
+    table = rows(roll_csv(report))
     assert [(row["what"], row["along_mm"], row["length_mm"], row["points"]) for row in table] == [
         ("defect", "0.0", "50.0", "1"),
         ("defect", "1950.0", "200.0", "3"),
         ("uninspected", "3000.0", "200.0", ""),
+        ("summary", "", "9444.0", ""),
     ]
     assert [row["verdict"] for row in rows(outcomes_csv(unit.history.page(limit=4)))] == [
         "pass",
@@ -88,21 +91,21 @@ def test_outcomes_lost_at_either_end_leave_a_batch_incomplete(tmp_path):
         unit.part += 2
         unit.tell()
         unit.part += 3
-        batch = rolls.end(unit.send)
+        batch = rolls.end(unit.send, 1)
     assert (batch.unrecorded, batch.complete) == (5, False)
 
 
 def test_a_batch_has_exactly_its_own_parts_and_no_grade(tmp_path):
     rolls = Rolls(config_in(tmp_path))
     with FedUnit(config_in(tmp_path)) as unit:
-        for name, count in (("A", 3), ("A", 5)):
-            rolls.start(unit.send, name)
+        for ends, count in enumerate((3, 5)):
+            rolls.start(unit.send, "A", ends=ends)
             unit.tell(findings=(finding(count, along=12),))
             for _ in range(count):
                 unit.tell()
-        rolls.end(unit.send)
+        rolls.end(unit.send, 2)
         with pytest.raises(PickglassError, match="no roll or batch is open"):
-            rolls.end(unit.send)
+            rolls.end(unit.send, 0)
     assert [(roll.totals.passed, roll.defects, roll.grade, roll.complete) for roll in rolls.page()] == [
         (5, 1, None, True),
         (3, 1, None, True),
@@ -126,5 +129,54 @@ def test_a_bad_name_or_width_is_refused(tmp_path, name, width):
 )
 def test_names_stay_text_in_a_spreadsheet(name, cell):
     flaw = Flaw(1, 1, 0.0, 2.0, name, False, Place(0.0, -1.5, 1.0, 1.0))
-    (row,) = rows(roll_csv(RollReport(Roll(1, name, 0.0), [flaw], []), GradingConfig()))
+    row, _ = rows(roll_csv(RollReport(Roll(1, name, 0.0), [flaw], [])))
     assert (row["roll"], row["kind"], row["across_mm"]) == (cell, cell, "-1.5")
+
+
+def test_a_restart_marks_the_roll_though_no_outcome_follows(tmp_path):
+    rolls = Rolls(config_in(tmp_path))
+    with FedUnit(config_in(tmp_path)) as unit:
+        rolls.start(unit.send, "R")
+        stretch(unit, 0, 5000)
+    with FedUnit(config_in(tmp_path), run="run-2") as unit:
+        roll = rolls.end(unit.send, 1)
+    assert (roll.result, [each.cause for each in roll.interruptions]) == ("Passed in part", ["restart"])
+
+
+def test_a_lost_change_of_state_marks_the_roll_and_a_flapping_fault_stays_small(tmp_path):
+    rolls = Rolls(config_in(tmp_path))
+    with FedUnit(config_in(tmp_path)) as unit:
+        rolls.start(unit.send, "lost")
+        unit.coverage = replace(unit.coverage, number=unit.coverage.number + 2)
+        rolls.end(unit.send, 1)
+        rolls.start(unit.send, "flapping")
+        for cause in ["camera fault", None] * 300:
+            unit.become(cause)
+        rolls.end(unit.send, 2)
+    flapping, lost = rolls.page()
+    assert (lost.complete, [each.cause for each in lost.interruptions]) == (False, ["not recorded"])
+    assert (len(flapping.interruptions), sum(each.times for each in flapping.interruptions)) == (100, 300)
+
+
+def test_an_end_that_arrives_late_leaves_the_next_roll_open(tmp_path):
+    rolls = Rolls(config_in(tmp_path))
+    with FedUnit(config_in(tmp_path)) as unit:
+        rolls.start(unit.send, "A")
+        rolls.start(unit.send, "B", ends=1)
+        unit.send(Note(ENDED, "A", RollChange(1)))
+    assert rolls.current().name == "B"
+
+
+def test_a_strip_that_is_masked_does_not_thin_the_points(tmp_path):
+    rolls = Rolls(config_in(tmp_path))
+    with FedUnit(config_in(tmp_path)) as unit:
+        unit.fields["recipe"] = replace(TWILL, masked_mm=762.0)
+        rolls.start(unit.send, "R")
+        stretch(unit, 0, 9144, None, finding())
+        assert rolls.end(unit.send, 1).grade.width_inches == pytest.approx(30)
+
+
+def test_the_border_and_masks_from_end_to_end_are_not_inspected_width():
+    strip, patch = ((0, 0), (19, 0), (19, 50), (0, 50)), ((60, 0), (90, 0), (90, 40))
+    prepare = Preparation(View((100, 50), False, Box(0, 0, 100, 50), (100, 50), (strip, patch)))
+    assert [prepare.masked_share(4, of_columns=side) for side in (True, False)] == pytest.approx([0.24, 0.16])
