@@ -6,6 +6,7 @@ the plainest are measured and masked, and the detectors look again at what is le
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -119,17 +120,24 @@ def _is_edge(region: Region, prepared: PreparedFrame) -> bool:
     grey, valid = prepared.grey, prepared.valid
     is_upright = bottom - top > right - left
     start, end, near, far = (top, bottom, left, right) if is_upright else (left, right, top, bottom)
-    if end - start < _LONG_SHARE * prepared.size[is_upright]:
+    short_by = round(_LONG_SHARE * prepared.size[is_upright]) - (end - start)
+    if short_by > 0:  # a faint edge shows in stretches
+        if region.measured or end - start < 2 * (far - near):
+            return False
+        start, end = max(start - short_by // 2, 0), end + short_by // 2
+
+    def level(along: tuple[int, int], across: int) -> float:
+        block = np.s_[along[0] : along[1], max(across, 0) : max(across + _STRIP_PX, 0)][:: 1 if is_upright else -1]
+        return cv2.mean(grey[block], None if valid is None else valid[block])[0] if grey[block].size else 0.0
+
+    cuts = np.linspace(start, min(end, prepared.size[is_upright]), 5).astype(int).tolist()
+    strips = (near - 2 * _STRIP_PX, near - _STRIP_PX, far, far + _STRIP_PX)
+    levels = np.array([[level(along, across) for along in pairwise(cuts)] for across in strips])
+    if not levels.all():
         return False
-    levels = []
-    for first in (near - 2 * _STRIP_PX, near - _STRIP_PX, far, far + _STRIP_PX):
-        strip = np.s_[start:end, max(first, 0) : max(first + _STRIP_PX, 0)][:: 1 if is_upright else -1]
-        levels.append(cv2.mean(grey[strip], None if valid is None else valid[strip])[0] if grey[strip].size else 0)
-    if not all(levels):
-        return False
-    before, step, after = np.diff(np.log(levels))
-    uneven_light = max(abs(before), abs(after)) * (1 + (far - near) / _STRIP_PX)
-    return bool(abs(step) > _LEAST_STEP + uneven_light / 2)
+    before, step, after = np.diff(np.log(levels), axis=0)
+    unevenness = np.abs([before, after]).max()  # of wood, say, or of the light
+    return bool(max(step.min(), -step.max()) > _LEAST_STEP + unevenness)
 
 
 def _without(prepared: PreparedFrame, masked: Array) -> PreparedFrame:

@@ -70,7 +70,7 @@ def load_frames(data: Dataset, view: View) -> list[LoadedFrame]:
 
 
 @dataclass(frozen=True)
-class _Look:
+class _FileTraits:
     """`colour` is the most that two channels differ: grey is often stored in three. `bits` is None in an 8-bit file."""
 
     size: tuple[int, int]
@@ -78,14 +78,14 @@ class _Look:
     bits: int | None
 
 
-def _look(sample: Sample) -> _Look:
+def _look(sample: Sample) -> _FileTraits:
     pixels = decode_image(sample.path)
     planes = cv2.split(pixels)
     colour = max(cv2.norm(planes[index - 1], plane, cv2.NORM_INF) for index, plane in enumerate(planes))
-    return _Look(size_of(pixels), colour, depth_of(pixels) if pixels.itemsize > 1 else None)
+    return _FileTraits(size_of(pixels), colour, depth_of(pixels) if pixels.itemsize > 1 else None)
 
 
-def _bits(looks: Sequence[_Look]) -> int:
+def _bits(looks: Sequence[_FileTraits]) -> int:
     """A 16-bit file does not say how many of its bits are used. That shows only in how bright the frames get."""
     depths = [look.bits for look in looks if look.bits]
     if depths and max(depths) == 8:
