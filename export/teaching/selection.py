@@ -13,10 +13,10 @@ from export.teaching.options import Options
 from export.teaching.plan import Plan
 from export.teaching.prepared_data import PreparedData
 from export.teaching.screening import without_flawed
+from export.teaching.weighing import LEAST_SAY
 from export.trainers import FEATURE_SETS, finest, method_named, starting
 
 _ENOUGH_SKILL = 0.7
-_LEAST_SAY_TO_STAY = 0.4
 _WORTH_IT = {"real": 0.08, "artificial": 0.15}  # the share of defects that a change must newly catch
 
 
@@ -57,7 +57,7 @@ def is_enough(plan: Plan) -> bool:
 def with_features(plan: Plan, features: Sequence[str]) -> Plan:
     """Those that prove nearly blind on this product are dropped again."""
     plan = plan.joined_by(*features)
-    blind = [name for name in features if plan.says[name] < _LEAST_SAY_TO_STAY]
+    blind = [name for name in features if plan.says[name] <= LEAST_SAY]
     notes = [f"Tried {name}: it saw much less than the other detectors." for name in blind]
     kept = tuple(validation for validation in plan.validations if validation.name not in blind)
     return replace(plan, validations=kept, notes=(*plan.notes, *notes))

@@ -10,7 +10,7 @@ from export.trainers.method import Subject
 
 LEAST_SAY = 0.25  # it still stops what is grossly wrong
 _REAL_WORTH = 3  # trial defects
-_FULL_SAY = 0.8  # of the best detector's skill; a few dozen defects cannot tell closer ones apart
+_FULL_SAY = 0.85  # of the best detector's skill; a few dozen defects cannot tell closer ones apart
 _TRUST_WORTH = 10  # real defects
 
 

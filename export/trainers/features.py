@@ -25,7 +25,6 @@ _WORTH_CROPPING = 0.7  # of the frame's area
 _MOST_ZOOM = 2.0
 _MOST_CACHED = 400
 _TAIL = 0.9  # the memory that ships has seen more frames than those that were measured, and is less often surprised
-_TRUST_ON_WEBS = 0.6  # a web's defects are mostly finer than a patch
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,9 @@ class FeatureTrainer:
     patches: int
     tuning: Tuning
 
-    def method(self, looks_for: str, cost_ms: float, *, int8: bool = False) -> Method:
-        trust: dict[Subject, float] = {"web": _TRUST_ON_WEBS, "boards": _TRUST_ON_WEBS}
+    def method(self, looks_for: str, cost_ms: float, *, on_webs: float = 0.6, int8: bool = False) -> Method:
+        """`on_webs` is the trust in it there. A web's defects are mostly finer than a patch."""
+        trust: dict[Subject, float] = {"web": on_webs, "boards": on_webs}
         return Method(
             self.train,
             0.3,

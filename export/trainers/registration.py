@@ -87,7 +87,7 @@ def fit_registration(images: Sequence[Array], *, force: bool = False, judges_mis
     fit = _Fit(fit.greys, fit.mean(), fit.turn)
     settings = msgspec.structs.replace(_settings(fit, halvings, images[0]), judges_misfits=judges_misfits)
     # A template that fits few frames well would move them at random, and make them less alike than they were.
-    is_loose = np.median(fit.matches) < _LEAST_FIT if is_part else np.quantile(fit.matches, 0.25) < _LEAST_FIT
+    is_loose = np.quantile(fit.matches, 0.25) < _LEAST_FIT
     if (is_loose and (judges_misfits or not is_part)) or not settings.contrast:
         settings = msgspec.structs.replace(settings, reach=0, cost_ms=0)
     return Model.of(settings, {TEMPLATE: cv2.imencode(".png", fit.template)[1].tobytes()})

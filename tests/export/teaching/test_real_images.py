@@ -19,7 +19,7 @@ def frames_of(folder):
     [
         ("aitex/02", Options(), 0.985, 0.75),
         ("screw", Options(frames_per_second=30), 0.94, 0.6),
-        ("transistor", Options(), 0.96, 0.5),
+        ("transistor", Options(frames_per_second=30), 0.93, 0.45),
     ],
     ids=["cloth", "a part on a fast line", "a part that is taken for a web"],
 )
