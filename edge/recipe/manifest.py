@@ -13,7 +13,7 @@ Positive = Annotated[float, Meta(gt=0)]
 Pixels = Annotated[int, Meta(ge=0, le=65_535)]
 Side = Annotated[int, Meta(ge=1, le=65_535)]
 Bits = Annotated[int, Meta(ge=8, le=16)]
-Grade = Literal["good", "limited", "blind"]
+Grade = Literal["good", "limited", "weak", "blind"]
 Polygon = Annotated[tuple[tuple[Pixels, Pixels], ...], Meta(min_length=3)]
 
 

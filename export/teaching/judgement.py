@@ -1,6 +1,5 @@
 """Says in plain words how good a finished recipe is: what it sees, what it does not, and what to do next."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +15,12 @@ from edge.recipe.manifest import Grade, Judgement
 from export.data.dataset import Dataset, Sample
 from export.evaluation.rates import Rate
 from export.teaching.plan import Plan
+from export.teaching.variety import repeats
+from export.teaching.weighing import REAL_WORTH
+from export.trainers.frames import spread
 
-_BLIND, _GOOD = 0.15, 0.6  # shares of the clear artificial defects, or of the real ones
-_ENOUGH_FRAMES, _ENOUGH_REAL = 25, 5
+_BLIND, _WEAK, _GOOD = 0.2, 0.45, 0.6  # shares of the test defects
+_ENOUGH_FRAMES = 25
 _MOST_NAMED = 10
 _GROUPS = {
     "small spots": ("spot",),
@@ -30,6 +32,7 @@ _GROUPS = {
 _HEADLINES = {
     "good": "Result: good.",
     "limited": "Result: usable, with limits.",
+    "weak": "Result: weak. Many faulty products would pass.",
     "blind": "Result: nearly blind. Most faulty products would pass.",
 }
 
@@ -43,6 +46,14 @@ class _Findings:
     missed: list[tuple[Sample, Verdict]]
     new_real: Rate
     false_rejects: Rate
+    is_one_piece: bool
+
+    @property
+    def share(self) -> float:
+        """Of the test defects that were caught. A real one that teaching had not seen counts for several."""
+        caught = sum(hit for _, hit in self.clear) + REAL_WORTH * self.new_real.count
+        total = len(self.clear) + REAL_WORTH * self.new_real.total
+        return caught / total if total else 1 - len(self.missed) / max(self.taught, 1)
 
 
 def judge(plan: Plan, recipe: Recipe, data: Dataset) -> Judgement:
@@ -53,15 +64,15 @@ def judge(plan: Plan, recipe: Recipe, data: Dataset) -> Judgement:
         *_sight(found),
         *_real(found, plan),
         _false_rejects(found, plan),
-        _next(found, plan, grade),
+        *_next(found, plan, grade),
     ]
     return Judgement(grade, tuple(map(printable, lines)))
 
 
 def refusal(judgement: Judgement) -> PickglassError:
-    seen, advice = " ".join(judgement.lines[1:-2]), judgement.lines[-1]
+    reasons = " ".join(judgement.lines[1:])
     return PickglassError(
-        f"the recipe is nearly blind, so most faulty products would pass. {seen} {advice} Nothing was written",
+        f"the recipe is nearly blind, so most faulty products would pass. {reasons} Nothing was written",
         "to write it all the same, give --allow-blind",
     )
 
@@ -76,26 +87,23 @@ def _measure(plan: Plan, recipe: Recipe, data: Dataset) -> _Findings:
         judge_files(Inspector(recipe), [sample.path for sample in taught], "Checking faulty frames") if taught else []
     )
     real, good = plan.calibration.faulty[plan.to_catch], plan.calibration.good
+    training_set = plan.prepared_data.training_set
+    some = spread(training_set.good, 16)
     return _Findings(
         [(defect.kind, hit) for defect, hit in zip(clear, caught, strict=True)],
         len(taught),
         [(sample, verdict) for sample, (_, verdict) in zip(taught, verdicts, strict=True) if verdict.passed],
         Rate.of((real[~np.isnan(real)] > 1).tolist()),
         Rate.of((good[~np.isnan(good)] > 1).tolist()),
+        training_set.registered and len(repeats([frame.image for frame in some])) > 0.75 * len(some),
     )
 
 
 def _grade(found: _Findings, plan: Plan) -> Grade:
-    """Real defects that teaching had not seen say more than artificial ones, once there are a few."""
-    artificial = Rate.of(hit for _, hit in found.clear)
-    shares = [artificial.share] if artificial.total else []
-    if found.new_real.total >= _ENOUGH_REAL:
-        shares.append(found.new_real.share)
-    shares = shares or [1 - len(found.missed) / max(found.taught, 1)]
-    if max(shares) < _BLIND:
-        return "blind"
     is_proven = len(plan.prepared_data.good) >= _ENOUGH_FRAMES and not _rejects_too_many(found, plan)
-    return "good" if shares[-1] >= _GOOD and is_proven and not found.missed else "limited"
+    if found.share < _GOOD:
+        return "blind" if found.share < _BLIND else "weak" if found.share < _WEAK else "limited"
+    return "good" if is_proven and not (found.missed or found.is_one_piece) else "limited"
 
 
 def _rejects_too_many(found: _Findings, plan: Plan) -> bool:
@@ -136,10 +144,10 @@ def _real(found: _Findings, plan: Plan) -> list[str]:
 def _why_missed(verdict: Verdict, good: Array) -> str:
     if verdict.defects:
         return f"it takes the defect for {verdict.defects[0].kind}, which is accepted"
-    score = f"it scores {math.floor(100 * verdict.score) / 100:.2f} where the limit is 1"
+    score = f"it scores {min(verdict.score, 0.99):.2f}"
     if higher := int(np.sum(good >= verdict.score)):
-        return f"{score}, and {higher} of your good frames look at least as odd"
-    return f"{score}, only a little above your good frames"
+        return f"{score}, and {higher} of your good frames scored as high while they were kept out of teaching"
+    return f"{score}, just under the limit of 1; a higher --false-reject-percent would catch it"
 
 
 def _false_rejects(found: _Findings, plan: Plan) -> str:
@@ -152,13 +160,15 @@ def _false_rejects(found: _Findings, plan: Plan) -> str:
     )
 
 
-def _next(found: _Findings, plan: Plan, grade: Grade) -> str:
+def _next(found: _Findings, plan: Plan, grade: Grade) -> list[str]:
     options, count, steps = plan.options, len(plan.prepared_data.good), []
-    sees_little = grade == "blind" or found.missed or np.mean([hit for _, hit in found.clear] or 1) < _GOOD
+    sees_little = found.missed or found.share < _GOOD
     if sees_little and options.detectors:
         steps.append("leave out --detector, so that teaching can choose")
     elif sees_little and (options.budget_ms or options.frames_per_second) and not plan.has_best_features:
         steps.append("allow more time for a frame, with a lower --fps or a higher --budget-ms")
+    if found.is_one_piece:
+        steps.append("teach from different parts: these frames seem to show one, so others may well be rejected")
     if not plan.prepared_data.has_good_frames:
         steps.append("add good frames, so that the limit can aim at a false-reject rate")
     elif count < _ENOUGH_FRAMES:
@@ -174,7 +184,7 @@ def _next(found: _Findings, plan: Plan, grade: Grade) -> str:
         )
     if grade != "blind":
         steps.append("try it on new good and faulty frames with `pickglass evaluate`")
-    return f"Next: {'; '.join(steps)}."
+    return [f"{'Then' if index else 'Next'}: {step}." for index, step in enumerate(steps)]
 
 
 def _of(rate: Rate) -> str:

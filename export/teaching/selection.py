@@ -58,7 +58,7 @@ def with_features(plan: Plan, features: Sequence[str]) -> Plan:
     """Those that prove nearly blind on this product are dropped again."""
     plan = plan.joined_by(*features)
     blind = [name for name in features if plan.says[name] <= LEAST_SAY]
-    notes = [f"Tried {name}: it saw much less than the other detectors." for name in blind]
+    notes = [f"Tried the detector {name}, and left it out: it saw much less than the others." for name in blind]
     kept = tuple(validation for validation in plan.validations if validation.name not in blind)
     return replace(plan, validations=kept, notes=(*plan.notes, *notes))
 
@@ -79,12 +79,12 @@ def improved(plan: Plan, line: Options) -> Plan:
         plan = _better(plan, plan.joined_by(finest(subject)), "learning from the marked defects")
     if not plan.has_features and prepared_data.has_good_frames and plan.missed:
         for features in [features for features in FEATURE_SETS if fits(*features)][:1]:
-            plan = _better(plan, plan.joined_by(*features), "adding learned features")
+            plan = _better(plan, plan.joined_by(*features), "learned features")
     if plan.options.budget_ms or (plan.missed if plan.has_features else slips()):
         extras = [name for name in NAMES if subject in method_named(name).joins]
         for name in sorted(extras, key=lambda name: method_named(name).cost_ms_per_megapixel):
             if fits(name):
-                plan = _better(plan, plan.joined_by(name), f"adding {name}")
+                plan = _better(plan, plan.joined_by(name), f"the detector {name}")
     if not prepared_data.has_good_frames and len(plan.names) > len(starting(subject)):
         # Unmarked flaws hold the limit high, and each detector that finds some raises it for the rest.
         plan = _better(plan, replace(plan, backstops=(finest(subject),)), f"giving {finest(subject)} less say")
@@ -111,7 +111,8 @@ def _better(plan: Plan, rival: Plan, change: str) -> Plan:
     loses &= plan.prepared_data.has_good_frames or has.sum() < had.sum()
     mends = plan.prepared_data.has_good_frames and rival.missed < plan.missed and gain > -clear
     wins = not loses and (gain >= clear or mends)
-    note = f"{'Chose' if wins else 'Tried'} {change}: it caught {after.sum()} of {len(after)} {defects} defects, "
-    note += f"against {before.sum()} without"
-    note += f", and missed {rival.missed} of your faulty frames, against {plan.missed}." if mends else "."
+    note = f"Tried {change}. It was not clearly better, so it is not used."
+    if wins:
+        more = "your faulty frames" if mends else f"the {defects} defects"
+        note = f"Chose {change}: it did better on {more}."
     return replace(rival if wins else plan, notes=(*plan.notes, note))

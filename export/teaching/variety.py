@@ -13,13 +13,14 @@ from edge.images import Array, resize, size_of, to_grey
 from edge.inspection.prepare import PreparedFrame
 
 LEAST_TO_COMPARE = 8  # among fewer, the odd one out is more often the only one to show part of the pattern
-_SHAKE, _MOST_CHANGE = 0.08, 0.3  # of a picture's strong edges; two parts in a tight fixture differ by more
+_SHAKE_PX = 2.0  # of a thumbnail; a part that is put down anew lies further off
+_LEAST_CHANGE, _MOST_CHANGE = 0.08, 0.3  # of a picture's strong edges; two parts in a tight fixture differ by more
 _NOISE_GAIN = 0.5  # the strongest edges that noise of deviation 1 makes
 _STRAY_SHARE = 1 / 8  # more frames than this that are alike are a variant of the product
 _FEW = 3  # and so many are always too few, if there are four times as many in all
 FAR, APART = 0.15, 0.02  # the distance of another product, and the least at which a group may be one
 _FARTHER = 5  # than the usual distance between frames
-_WEAVE_PX = 16
+_RIM_PX, _WEAVE_PX = 4, 16
 
 
 def repeats(images: Sequence[Array]) -> list[int]:
@@ -27,8 +28,9 @@ def repeats(images: Sequence[Array]) -> list[int]:
     found, kept = [], _thumbnail(images[0], 256)
     for index, image in enumerate(images[1:], 1):
         new = _thumbnail(image, 256)
-        edges, noise = _strongest_edges(kept), 1.5 * float(np.median(np.abs(new - kept)))
-        if _strongest_edges(new - kept) < min(_SHAKE * edges + _NOISE_GAIN * noise, _MOST_CHANGE * edges):
+        change = _steadied(new, kept) - kept
+        edges, noise = _strongest_edges(kept), 1.5 * float(np.median(np.abs(change)))
+        if _strongest_edges(change) < min(_LEAST_CHANGE * edges + _NOISE_GAIN * noise, _MOST_CHANGE * edges):
             found.append(index)
         else:
             kept = new
@@ -69,8 +71,23 @@ def _thumbnail(image: Array, side_px: int) -> Array:
     return np.asarray(grey / (grey.mean() + 1), np.float32)
 
 
+def _steadied(grey: Array, like: Array) -> Array:
+    """Moved back onto `like`, if it has only shaken."""
+    matrix: Array = np.eye(2, 3, dtype=np.float32)
+    try:
+        matrix = cv2.findTransformECC(like, grey, matrix, cv2.MOTION_TRANSLATION, (cv2.TERM_CRITERIA_COUNT, 5, 0))[1]
+    except cv2.error:  # they have nothing in common
+        return grey
+    if math.hypot(*matrix[:, 2]) > _SHAKE_PX:
+        return grey
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(grey, matrix, size_of(grey), like.copy(), flags, cv2.BORDER_TRANSPARENT)
+
+
 def _strongest_edges(grey: Array) -> float:
-    return float(np.quantile(np.abs(cv2.GaussianBlur(grey, (0, 0), 2) - cv2.GaussianBlur(grey, (0, 0), 6)), 0.999))
+    """Away from the rim, where shake brings new things into view."""
+    inner = grey[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX] if min(grey.shape) > 2 * _RIM_PX else grey
+    return float(np.quantile(np.abs(cv2.GaussianBlur(inner, (0, 0), 2) - cv2.GaussianBlur(inner, (0, 0), 6)), 0.999))
 
 
 def _shape(frame: PreparedFrame) -> Array:

@@ -9,7 +9,7 @@ from export.trainers import method_named
 from export.trainers.method import Subject
 
 LEAST_SAY = 0.25  # it still stops what is grossly wrong
-_REAL_WORTH = 3  # trial defects
+REAL_WORTH = 3  # trial defects
 _FULL_SAY = 0.85  # of the best detector's skill; a few dozen defects cannot tell closer ones apart
 _TRUST_WORTH = 10  # real defects
 
@@ -19,7 +19,7 @@ def skill(good: Array, trial: Array, sources: Sequence[int], faulty: Array) -> f
 
     Trial defects are held against the very frames that they were drawn on, so a blind detector gets exactly 0.
     """
-    leads = np.r_[_leads(trial, good[list(sources)]), np.repeat(_leads(faulty, good), _REAL_WORTH)]
+    leads = np.r_[_leads(trial, good[list(sources)]), np.repeat(_leads(faulty, good), REAL_WORTH)]
     return max(float(leads.mean()), 0.0) if leads.size else 1.0
 
 

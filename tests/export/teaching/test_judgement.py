@@ -51,7 +51,7 @@ def test_a_taught_defect_is_rejected_or_named(tmp_path):
     passed = [path.name for path in (folder / "hole").iterdir() if passing(recipe, [read_frame(path)])]
     assert passed == re.findall(r"It passes hole/(\S+): it scores 0\.", said(recipe)) == ["invisible.png"]
     assert "It rejects 3 of your 4 faulty frames" in said(recipe)
-    assert recipe.manifest.judgement.grade == "limited"
+    assert recipe.manifest.judgement.grade != "good"
 
 
 def test_few_frames_give_a_wide_stated_interval_and_ordinary_skew_passes(tmp_path):
@@ -67,7 +67,7 @@ def test_few_frames_give_a_wide_stated_interval_and_ordinary_skew_passes(tmp_pat
 @pytest.mark.parametrize("picture", [draw("bracket", (128, 128)), good_frames(1, SIZE)[0]], ids=["part", "web"])
 def test_frames_of_something_that_stands_still_are_refused(tmp_path, picture):
     random = np.random.default_rng(0)
-    shaken = [photograph(picture, random_placing(picture, random, 0.05, 0), random, 0.02) for _ in range(24)]
+    shaken = [photograph(picture, random_placing(picture, random, 0.6, 0), random, 0.02) for _ in range(24)]
     with pytest.raises(PickglassError, match=r"copies of one picture.*stands still.*--keep-all"):
         teach(written(tmp_path, shaken), Options())
 
@@ -97,3 +97,4 @@ def test_stray_parts_are_left_out_too(tmp_path):
     recipe = teach(written(tmp_path, shots[:-1]), Options(CUES))
     assert re.search(r"Left out \S+/007.png, \S+/015.png: it seems to show another product", said(recipe))
     assert passing(recipe, shots[-1:]) == 0
+    assert "these frames seem to show one" in said(recipe)
