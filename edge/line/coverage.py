@@ -41,7 +41,7 @@ class CoverageMonitor:
     ) -> None:
         self._flow, self._health, self._changeover, self._announce = flow, health, changeover, announce
         self._is_web = flow.config.line.kind == "web"
-        self._number, self._state = 0, self._interruption()
+        self._number, self._causes = 0, self._causes_now()
         self._boundaries: deque[_Boundary] = deque()
         self._looked_at, self._looked_mm, self._doubt_mm = math.inf, 0.0, 0.0
         self._uncounted_mm, self._told = 0.0, set[str]()
@@ -83,33 +83,35 @@ class CoverageMonitor:
 
     def advance(self, now: float) -> float:
         """Returns when to call again."""
-        if (state := self._interruption()) != self._state:
-            self._number, self._state = self._number + 1, state
-            text = f"the unit is not ready: {state[0]}" if state[0] else "the unit is ready"
-            self._announce(Note(STATE, text), Coverage(self._number, *state))
-        cause, is_blind = self._state
-        for boundary in self._boundaries if is_blind else ():
-            boundary.missed = cause
+        if (causes := self._causes_now()) != self._causes:
+            self._number, self._causes = self._number + 1, causes
+            text = f"the unit is not ready: {'; '.join(causes)}" if causes else "the unit is ready"
+            self._announce(Note(STATE, text), Coverage(self._number, causes))
+        for boundary in self._boundaries if self._is_blind else ():
+            boundary.missed = next(filter(causes.get, causes))
         while self._boundaries and not any(each.at <= self._boundaries[0].at for each in self._flow.pending):
             boundary = self._boundaries[0]
-            if boundary.is_early and not is_blind and now < boundary.at + _LONGEST_WAIT_S:
+            if boundary.is_early and not self._is_blind and now < boundary.at + _LONGEST_WAIT_S:
                 return boundary.at + _LONGEST_WAIT_S
             self._settle(NO_FRAMES if boundary.is_early else None)
         return math.inf
 
-    def _interruption(self) -> tuple[str | None, bool]:
-        """Why the unit is not ready, and whether material then goes by unseen."""
-        health = self._health
+    def _causes_now(self) -> dict[str, bool]:
+        health, causes = self._health, {}
         if health.has_stopped:
-            return "stopped", True
+            return {"stopped": True}
         for fault in health.faults:
-            if fault.kind not in _STILL_INSPECTS:
-                return f"{fault.kind} fault", True
-        if self._changeover.blocks or not health.is_answering:
-            return "changing recipe" if self._changeover.blocks else "starting", True
-        for fault in health.faults:
-            return "line stop" if fault.kind is ProblemKind.LINE_STOP else f"{fault.kind} fault", False
-        return "trial, with the gates idle" if health.is_trial else None, False
+            name = "line stop" if fault.kind is ProblemKind.LINE_STOP else f"{fault.kind} fault"
+            causes[name] = fault.kind not in _STILL_INSPECTS
+        if (self._changeover.blocks or not health.is_answering) and not any(causes.values()):
+            causes["changing recipe" if self._changeover.blocks else "starting"] = True
+        if health.is_trial:
+            causes["trial, with the gates idle"] = False
+        return causes
+
+    @property
+    def _is_blind(self) -> bool:
+        return any(self._causes.values())
 
     @property
     def _view_mm(self) -> float:
@@ -126,14 +128,14 @@ class CoverageMonitor:
     def _miss(self, cause: str, *, is_blind: bool = True) -> None:
         for boundary in self._boundaries if is_blind else ():
             boundary.missed = cause
-        if cause not in self._told and not self._state[1]:
+        if cause not in self._told and not self._is_blind:
             self._told.add(cause)
             self._number += 1
-            self._announce(Note(STATE, cause), Coverage(self._number, *self._state, cause, is_blind))
+            self._announce(Note(STATE, cause), Coverage(self._number, self._causes, cause, is_blind))
 
     def _settle(self, missed: str | None) -> None:
         boundary = self._boundaries.popleft()
         self._number += 1
         self._told.clear()
-        missed = None if self._state[1] else boundary.missed or missed
-        self._announce(boundary.note, Coverage(self._number, *self._state, missed))
+        missed = None if self._is_blind else boundary.missed or missed
+        self._announce(boundary.note, Coverage(self._number, self._causes, missed))

@@ -109,15 +109,14 @@ class Outcome(Message, frozen=True, kw_only=True):
 
 
 class Coverage(Struct, frozen=True):
-    """From now on the unit is not ready for this `cause`, or is ready. While it `is_blind`, material goes by unseen.
+    """The `causes` for which the unit is not ready from now on, each with whether material then goes by unseen.
 
     `doubt` is a trouble that is already over, and `has_missed` says whether material may have gone unseen in it.
     The events that carry a coverage are numbered without holes.
     """
 
     number: int
-    cause: str | None = None
-    is_blind: bool = False
+    causes: dict[str, bool] = field(default_factory=dict)
     doubt: str | None = None
     has_missed: bool = True
 

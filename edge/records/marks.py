@@ -29,7 +29,7 @@ class _Kept(msgspec.Struct, frozen=True):
     entry: Entry
     spoiled: bool
     format: int = 1
-    by: str = "operator"
+    by: str | None = None
 
 
 class Marks:

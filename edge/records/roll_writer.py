@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
@@ -25,7 +26,7 @@ def start_roll(db: sqlite3.Connection, name: str, time: float, width_mm: float |
 
 def end_roll(db: sqlite3.Connection, roll: Roll, time: float, at: float, rules: GradingConfig) -> None:
     """Grade and rules are fixed now, so that a later change of the rules leaves the report of a shipped roll alone."""
-    _end_interruption(roll, at)
+    _end_interruptions(roll, list(roll.ongoing), at)
     roll.ended, roll.rules, roll.grade = time, rules, grade(roll, read_flaws(db, roll.id), rules)
     save_roll(db, roll)
 
@@ -34,9 +35,9 @@ def follow_run(db: sqlite3.Connection, roll: Roll, run: str, time: float) -> Non
     """Any report of another run shows a restart. Nobody knows how much went by meanwhile."""
     if roll.run == run:
         return
-    if roll.lasting:
-        roll.interruptions[roll.lasting[0]].seconds = None
-    roll.run, roll.origin_mm, roll.last_part, roll.coverage, roll.lasting = run, None, 0, Coverage(0), None
+    for index, _ in roll.ongoing.values():
+        roll.interruptions[index].seconds = None
+    roll.run, roll.origin_mm, roll.last_part, roll.coverage, roll.ongoing = run, None, 0, Coverage(0), {}
     roll.restarts += 1
     _interrupt(roll, RESTART, True, time)
     if roll.length_mm:
@@ -49,10 +50,10 @@ def follow_coverage(roll: Roll, coverage: Coverage, time: float, at: float) -> N
         _interrupt(roll, NOT_RECORDED, True, time)
     if coverage.doubt:
         _interrupt(roll, coverage.doubt, coverage.has_missed, time)
-    if (coverage.cause, coverage.is_blind) != (before.cause, before.is_blind):
-        _end_interruption(roll, at)
-        if coverage.cause:
-            roll.lasting = _interrupt(roll, coverage.cause, coverage.is_blind, time), at
+    _end_interruptions(roll, roll.ongoing.keys() - coverage.causes.keys(), at)
+    for cause, is_blind in coverage.causes.items():
+        if cause not in roll.ongoing:
+            roll.ongoing[cause] = _interrupt(roll, cause, is_blind, time), at
 
 
 def place_on_roll(roll: Roll, outcome: Outcome) -> Outcome:
@@ -117,7 +118,7 @@ def without_its_past(roll: Roll) -> Roll:
         interruptions=roll.interruptions,
         corrections=roll.corrections,
         coverage=roll.coverage,
-        lasting=roll.lasting,
+        ongoing=roll.ongoing,
     )
 
 
@@ -132,10 +133,10 @@ def _interrupt(roll: Roll, cause: str, is_blind: bool, time: float) -> int:
     return len(roll.interruptions) - 1
 
 
-def _end_interruption(roll: Roll, at: float) -> None:
-    if roll.lasting:
-        interruption, since = roll.interruptions[roll.lasting[0]], roll.lasting[1]
-        interruption.seconds, roll.lasting = (interruption.seconds or 0.0) + max(at - since, 0.0), None
+def _end_interruptions(roll: Roll, causes: Iterable[str], at: float) -> None:
+    for index, since in map(roll.ongoing.pop, causes):
+        interruption = roll.interruptions[index]
+        interruption.seconds = (interruption.seconds or 0.0) + max(at - since, 0.0)
 
 
 def _moved(place: Place | None, origin_mm: float) -> Place | None:

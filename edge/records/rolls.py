@@ -158,8 +158,10 @@ def _correct_width(roll: Roll, width_mm: float | None) -> str:
     """Grades an ended roll again, on the points and the limit that it had. Returns the words for the report."""
     old, new = (f"{mm:g} mm" if mm else "none" for mm in (roll.width_mm, width_mm))
     text, result = f"width corrected from {old} to {new}", roll.result
-    if roll.grade:  # schema 1 kept only the width that was graded, so a roll of that time cannot be made wider
-        roll.seen_mm = roll.seen_mm or roll.width_mm
+    if roll.grade and not roll.seen_mm:
+        if width_mm is None:
+            raise PickglassError("this report has no other width to be graded on", "type one")
+        roll.was_widened |= width_mm > (roll.width_mm or 0)
     roll.width_mm = width_mm
     if roll.grade:
         text += f'; it read "{result}" with {roll.grade.per_100_square_yards:.1f} points per 100 yd² before'

@@ -188,6 +188,7 @@ class Roll(Struct):
     width_mm: float | None = None
     seen_mm: float | None = None
     masked_mm: float = 0.0
+    was_widened: bool = False  # by a correction, though schema 1 did not record the width that was inspected
     uninspected_mm: float = 0.0
     gap_mm: float = 0.0
     unrecorded: int = 0
@@ -204,7 +205,7 @@ class Roll(Struct):
     origin_mm: float | None = None
     last_part: int = 0
     coverage: Coverage | None = None
-    lasting: tuple[int, float] | None = None  # the index of the interruption that goes on, and when it began
+    ongoing: dict[str, tuple[int, float]] = field(default_factory=dict)  # by cause: its interruption's index, and start
 
     @property
     def inspected_mm(self) -> float:
@@ -224,7 +225,7 @@ class Roll(Struct):
         """Whether all of it was inspected."""
         is_blind = any(interruption.is_blind for interruption in self.interruptions)
         lost = (self.uninspected_mm, self.totals.unjudged, self.unrecorded, self.restarts, self.unseen_width_mm)
-        return not (is_blind or any(lost))
+        return not (is_blind or any(lost) or self.was_widened)
 
     @property
     def result(self) -> str:

@@ -1,7 +1,8 @@
 """Twenty rolls of real cloth with planted defects: the report's four-point total beside the one from the planted sizes.
 
-A roll is a fabric's good test pictures that its recipe passes, end to end at 1 mm a pixel. Frames go through the real
-inspection, line logic and records. Every third frame has a hole, line or stain of 10 to 200 mm.
+A roll is one good test picture and its mirror image in turn, 16 m long at 1 mm a pixel, with 30 holes, lines and stains
+of 10 to 200 mm. Frames overlap by 30%, so many defects show twice or are cut by a frame's edge. They go through the
+real inspection, line logic and records. The recipe is taught on the fabric's teaching pictures, mirrored likewise.
 """
 
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.images import read_frame
+from edge.images import read_frame, write_image
 from edge.inspection.image_quality import brightness
 from edge.inspection.inspector import Inspector
 from edge.line.messages import Note, RecipeInfo, RollChange
@@ -23,8 +24,9 @@ from export.teaching.teach import Options, teach
 from tests.benchmarks.common import data_folder
 from tests.edge.line.virtual import VirtualUnit
 from tests.planting import KINDS, planted
+from tests.system.plant import photograph
 
-ROLLS, FRAMES, FPS = 20, 90, 5
+ROLLS, FRAMES, DEFECTS, FPS = 20, 90, 30, 5
 
 
 def by_hand(defects):
@@ -35,10 +37,32 @@ def by_hand(defects):
     return sum(min(points, 4) for points in by_yard.values())
 
 
-def one_roll(recipe, inspector, cloth, random, folder):
-    """The report, and the total by hand. Frames abut, as far as the recipe sees them."""
+def endless(picture, first, rows):
+    return np.concatenate([picture, picture[::-1]]).take(np.arange(first, first + rows), axis=0, mode="wrap")
+
+
+def taught_on(fabric):
+    random = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        for path in sorted(fabric.glob("train/good/*")):
+            picture = read_frame(path)
+            write_image(Path(folder, path.name), endless(picture, random.integers(2 * len(picture)), len(picture)))
+        return teach(Path(folder), Options(subject="web"))
+
+
+def one_roll(recipe, inspector, picture, random, folder):
+    """The report, and the total by hand."""
     (width, height), border = recipe.manifest.view.size, recipe.manifest.border_px
-    step = height - 2 * border
+    step = round(0.7 * height)
+    cloth, defects = endless(picture, 0, FRAMES * step + height), []
+    for top in np.linspace(height, len(cloth) - 3 * height, DEFECTS).astype(int) + random.integers(
+        height, size=DEFECTS
+    ):
+        length = np.exp(random.uniform(np.log(10), np.log(200)))
+        cloth[top : top + height], (_, y, *sides) = planted(
+            cloth[top : top + height], random.choice(KINDS), length, random
+        )
+        defects.append((top + y - border, max(sides)))
     line = {"kind": "web", "travel": "up", "speed_mm_s": step * FPS, "mm_per_pixel": 1.0}
     unit = VirtualUnit(
         {"data": str(folder), "camera": {"kind": "folder", "path": "/", "fps": FPS}, "line": line}, False
@@ -47,13 +71,8 @@ def one_roll(recipe, inspector, cloth, random, folder):
     unit.outcomes = unit.events = reports = []
     unit.become_ready()
     unit.at(0.1, unit.machine.coverage.ask, Note(STARTED, "R", RollChange(0, "R")), 0.1)
-    defects = []
     for number in range(FRAMES):
-        frame = cloth[random.integers(len(cloth))]
-        if number % 3 == 1:
-            length = np.exp(random.uniform(np.log(10), np.log(min(200, 0.8 * min(width, height)))))
-            frame, (_, y, *sides) = planted(frame, random.choice(KINDS), length, random)
-            defects.append((number * step + y - border, max(sides)))
+        frame = photograph(cloth[number * step : number * step + height], random)
         unit.frame((number + 1) / FPS, inspector.inspect(frame), brightness=brightness(frame))
     end = (FRAMES + 0.5) / FPS
     unit.at(end, unit.machine.coverage.ask, Note(ENDED, "R", RollChange(1)), end)
@@ -63,27 +82,35 @@ def one_roll(recipe, inspector, cloth, random, folder):
     return Rolls(unit.config).report(1), by_hand(defects)
 
 
+def sound_picture(fabric, inspector, random):
+    """One that the recipe passes wherever a frame begins. A false alarm would come again in every turn of the roll."""
+    for path in random.permutation(sorted(fabric.glob("test/good/*"))):
+        picture = read_frame(path)
+        starts = range(0, 2 * len(picture), len(picture) // 3)
+        if all(inspector.inspect(endless(picture, start, len(picture))).passed for start in starts):
+            return picture
+    raise SystemExit(f"no picture of {fabric} passes")
+
+
 def main():
     fabrics, errors = sorted((data_folder() / "aitex").iterdir()), []
     for first, fabric in enumerate(fabrics):
-        recipe = teach(fabric / "train/good", Options())
-        inspector = Inspector(recipe)
-        cloth = [
-            frame for frame in map(read_frame, sorted(fabric.glob("test/good/*"))) if inspector.inspect(frame).passed
-        ]
+        inspector = Inspector(recipe := taught_on(fabric))
         for seed in range(first, ROLLS, len(fabrics)):
+            random = np.random.default_rng(seed)
             with tempfile.TemporaryDirectory() as folder:
-                report, due = one_roll(recipe, inspector, cloth, np.random.default_rng(seed), Path(folder))
+                report, due = one_roll(
+                    recipe, inspector, sound_picture(fabric, inspector, random), random, Path(folder)
+                )
             roll = report.roll
             errors.append(roll.grade.points / due - 1)
             print(
                 f"fabric {fabric.name}, roll {seed:2}: {roll.grade.points} points, by hand {due} ({errors[-1]:+.1%});"
-                f" {roll.defects} defects of {FRAMES // 3}, {roll.uninspected_mm:.0f} mm uninspected",
+                f" {roll.defects} defects for {DEFECTS}, {roll.uninspected_mm:.0f} mm uninspected",
                 flush=True,
             )
-    print(
-        f"{np.sum(np.abs(errors) <= 0.1)} of {ROLLS} rolls within 10%; the worst is off by {np.abs(errors).max():.1%}"
-    )
+    within = np.sum(np.round(np.abs(errors), 9) <= 0.1)
+    print(f"{within} of {ROLLS} rolls within 10%; the worst is off by {np.abs(errors).max():.1%}")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def check(plant):
         roll = truth.report.roll
         if roll.complete:
             assert truth.was_all_inspected, roll
-            assert roll.interruptions or not truth.had_trial, roll
+            assert any("trial" in each.cause for each in roll.interruptions) or not truth.had_trial, roll
         if roll.result == "Passed":
             assert roll.defects >= truth.defects, roll
         screen = from_page(client.get(f"/rolls/{roll.id}").text)

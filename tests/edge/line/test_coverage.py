@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from edge.line.coverage import HURRIED, NO_FRAMES
+from edge.line.health import Raised
+from edge.line.machine import MISSED_REJECT
 from edge.line.messages import Note, Outcome, RollChange
 from tests.edge.line.virtual import VirtualUnit, faulty
 
@@ -38,3 +40,10 @@ def test_a_hurried_search_is_noted_once_in_a_roll():
         "R",
         HURRIED,
     ]
+
+
+def test_a_fault_does_not_hide_a_trial():
+    unit = VirtualUnit(WEB)
+    unit.machine.report(Raised(MISSED_REJECT))
+    unit.machine.set_trial(True)
+    assert unit.run(0).events[-1].coverage.causes == {"gate fault": False, "trial, with the gates idle": False}

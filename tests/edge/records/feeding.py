@@ -140,7 +140,7 @@ class FedUnit:
 
     def become(self, cause, is_blind=True):
         """Not ready for this cause, or with None, ready."""
-        coverage = self._next_coverage(cause=cause, is_blind=bool(cause) and is_blind)
+        coverage = self._next_coverage(causes={cause: is_blind} if cause else {})
         self._put(Event(at=time.monotonic(), kind="state", text=cause or "ready", part=self.part, coverage=coverage))
 
     def _next_coverage(self, **changes):

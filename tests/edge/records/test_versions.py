@@ -36,4 +36,5 @@ def test_version_1_opens_whole_and_takes_later_steps(tmp_path, monkeypatch):
     report = Rolls(config).report(1)
     assert (report.roll.grade.points, len(report.flaws), report.stretches) == (2, 1, [Stretch(9144, 9200, "late")])
     assert [row.counted for row in report.scored] == [2], "by the rules of its time, not today's"
-    assert Rolls(config).correct(1, "R1", 3000, "engineer", 0).grade == report.roll.grade, "only 1524 mm were graded"
+    wider = Rolls(config).correct(1, "R1", 3000, "engineer", 0)
+    assert (wider.seen_mm, wider.was_widened, Marks(config).author(3)) == (None, True, None), "nobody recorded these"
