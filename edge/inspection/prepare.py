@@ -96,12 +96,13 @@ class Preparation:
         stretch = np.array(size_of(frame)) / self._view.size
         return self.align(self.crop(frame), stretch[:, None] * self._to_frame)
 
-    def masked_share(self, border_px: int, *, of_columns: bool) -> float:
-        """The share of the region's columns, or rows, that lie in its border or are ignored from end to end."""
+    def unseen_shares(self, border_px: int, *, of_columns: bool) -> tuple[float, float]:
+        """Of the region's columns, or rows: all that the border and the masks hide, and those between seen ones."""
         axis = 0 if of_columns else 1
-        seen = np.ones(self._view.working_size[axis], bool) if self._valid is None else self._valid.any(axis=axis)
-        border = round(border_px / self._to_frame[axis, axis])
-        return 1 - float(np.sum(np.ravel(seen)[border : -border or None])) / self._view.working_size[axis]
+        count, border = self._view.working_size[axis], round(border_px / self._to_frame[axis, axis])
+        is_seen = np.ones(count, bool) if self._valid is None else np.ravel(self._valid.any(axis=axis))
+        seen = np.flatnonzero(is_seen[border : count - border]).tolist()
+        return 1 - len(seen) / count, (seen[-1] + 1 - seen[0] - len(seen)) / count if seen else 0.0
 
     def crop(self, frame: Array) -> Array:
         """The region at working size, in the recipe's colours."""

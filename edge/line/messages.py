@@ -60,6 +60,7 @@ class RecipeInfo(Struct, frozen=True):
     """`number` selects the recipe by pins or Modbus, and is 0 if the store could not take it.
 
     `width_mm` is the inspected region across the line, of which masks and the recipe's border hide `masked_mm`.
+    Of that, `strips_mm` has inspected material on both sides.
     """
 
     name: str
@@ -70,6 +71,7 @@ class RecipeInfo(Struct, frozen=True):
     measured_ms: float
     width_mm: float | None = None
     masked_mm: float = 0.0
+    strips_mm: float = 0.0
 
     @property
     def label(self) -> str:

@@ -4,11 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from edge.recipe.manifest import Box, Manifest, Polygon
-
-_IN_FACTS = ("view", "mm_per_pixel", "sensitivity", "subject", "border_px", "accept", "camera")
-_LEARNED = ("detectors", "models", "picture")
-_NOT_SETTINGS = ("format", "revision", "teaching", "judgement", "changes")
+from edge.recipe.manifest import Box, LineSpeed, Manifest, Polygon
 
 
 class Difference(NamedTuple):
@@ -20,6 +16,8 @@ class Difference(NamedTuple):
 def facts(manifest: Manifest) -> dict[str, str]:
     view = manifest.view
     camera = asdict(manifest.camera) if manifest.camera else {}
+    speed = manifest.taught_for or LineSpeed()
+    demands = ((speed.frames_per_second, "frames a second"), (speed.budget_ms, "ms a frame"))
     return {
         "Frame": f"{_size(view.size)}, {'colour' if view.colour else 'grey'}",
         "Region": region_text(view.region),
@@ -32,6 +30,8 @@ def facts(manifest: Manifest) -> dict[str, str]:
         "Detectors": ", ".join(limit.detector for limit in manifest.detectors),
         "Names kinds": "yes" if "grader" in manifest.models else "no",
         "Lets pass": ", ".join(manifest.accept) or "no kind",
+        "Time budget": f"{manifest.budget_ms:g} ms" if manifest.budget_ms else "not set",
+        "Taught for": ", ".join(f"{value:g} {unit}" for value, unit in demands if value) or "no stated speed",
         "Camera": ", ".join(f"{_words(name)} {value}" for name, value in camera.items() if value is not None)
         or "as in unit.toml",
     }
@@ -44,11 +44,6 @@ def differences(old: Manifest, new: Manifest) -> list[Difference]:
         found.append(Difference("Ignored areas", "as they were", "of another shape"))
     if _learned(old) != _learned(new):
         found.append(Difference("Models and limits", "as taught before", "from another teaching"))
-    for name in sorted(set(new.__struct_fields__) - {*_IN_FACTS, *_LEARNED, *_NOT_SETTINGS}):
-        if getattr(old, name) != getattr(new, name):
-            found.append(
-                Difference(_words(name).capitalize(), *(str(getattr(each, name) or "not set") for each in (old, new)))
-            )
     return found
 
 
@@ -66,7 +61,7 @@ def mask_text(mask: tuple[Polygon, ...]) -> str:
 
 
 def _learned(manifest: Manifest) -> object:
-    return [getattr(manifest, name) for name in _LEARNED], manifest.view.tile_size, manifest.view.bits
+    return manifest.detectors, manifest.models, manifest.picture, manifest.view.tile_size, manifest.view.bits
 
 
 def _size(size: tuple[int, int]) -> str:

@@ -51,13 +51,9 @@ def _when(time: float, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
 def _duration(seconds: float | None) -> str:
     if seconds is None:
         return "not known"
-    return (
-        f"{seconds:.1f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
+    if seconds < 120:
+        return f"{seconds:.1f}\N{NO-BREAK SPACE}s"
+    return f"{seconds / 60:.0f}\N{NO-BREAK SPACE}min" if seconds < 7200 else f"{seconds / 3600:.1f}\N{NO-BREAK SPACE}h"
 
 
 _TEMPLATES = Environment(

@@ -92,6 +92,7 @@ def add_to_roll(
         return
     if recipe and recipe.width_mm and entry.is_judged:
         seen_mm = recipe.width_mm - recipe.masked_mm
+        roll.strips_mm = max(roll.strips_mm, recipe.strips_mm)
         if seen_mm < (roll.seen_mm or math.inf):
             roll.seen_mm, roll.masked_mm = seen_mm, recipe.masked_mm
     if entry.start_mm > roll.length_mm + SLACK_MM:

@@ -188,6 +188,7 @@ class Roll(Struct):
     width_mm: float | None = None
     seen_mm: float | None = None
     masked_mm: float = 0.0
+    strips_mm: float = 0.0
     was_widened: bool = False  # by a correction, though schema 1 did not record the width that was inspected
     uninspected_mm: float = 0.0
     gap_mm: float = 0.0
@@ -217,8 +218,8 @@ class Roll(Struct):
 
     @property
     def unseen_width_mm(self) -> float:
-        """Of the stated width, to the nearest mm."""
-        return round(max(self.width_mm - self.seen_mm, 0)) if self.width_mm and self.seen_mm else 0
+        """Of the stated width, or in masked strips within the material. To the nearest mm."""
+        return round(max(self.width_mm - self.seen_mm if self.width_mm and self.seen_mm else 0, self.strips_mm))
 
     @property
     def complete(self) -> bool:

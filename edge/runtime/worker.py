@@ -82,10 +82,10 @@ def _prove(order: ipc.Prove, config: Config) -> tuple[Inspector, ipc.ProvedRecip
     manifest = recipe.manifest
     scale = manifest.mm_per_pixel or config.line.mm_per_pixel
     width_mm = FieldOfView(config.line, manifest.view, 0, scale).width_mm if scale else None
-    masked = inspector.prepare.masked_share(manifest.border_px, of_columns=config.line.travel in ("down", "up"))
-    masked_mm = masked * (width_mm or 0.0)
+    unseen = inspector.prepare.unseen_shares(manifest.border_px, of_columns=config.line.travel in ("down", "up"))
+    widths_mm = (width_mm, unseen[0] * (width_mm or 0.0), unseen[1] * (width_mm or 0.0))
     number, revision = (stored.number, stored.revision) if stored else (0, manifest.revision)
-    info = RecipeInfo(name, number, recipe.digest, revision, manifest.sensitivity, measured_ms, width_mm, masked_mm)
+    info = RecipeInfo(name, number, recipe.digest, revision, manifest.sensitivity, measured_ms, *widths_mm)
     return inspector, describe(manifest, info, config, unsaved)
 
 

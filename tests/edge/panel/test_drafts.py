@@ -16,7 +16,7 @@ from edge.inspection.verdict import Reason
 from edge.line.messages import LoadRecipe, Proposal
 from edge.panel.differences import differences
 from edge.recipe.archive import Recipe, load_recipe
-from edge.recipe.manifest import Box, CameraSettings, Limit, Manifest
+from edge.recipe.manifest import Box, CameraSettings, Limit, LineSpeed, Manifest
 from export.teaching.teach import Options, teach_again
 from tests.edge.panel.browsing import drag, follow, middle_of, pixels_of, press, shows
 from tests.edge.records.feeding import wait_for
@@ -126,7 +126,7 @@ def test_every_setting_of_a_recipe_shows_as_a_difference(recipe):
         assert differences(larger, replace(larger, view=replace(larger.view, **{name: value}))), name
     changes = {"subject": "part", "border_px": 99, "camera": CameraSettings(gain=2.0), "accept": ("slub",)}
     changes |= {"detectors": (Limit("projection", 0, 99),), "picture": replace(old.picture, brightness=1.0)}
-    changes |= {"models": old.models | {"material": {}}}
+    changes |= {"models": old.models | {"material": {}}, "taught_for": LineSpeed(2.0)}
     words = {"format", "revision", "view", "teaching", "judgement", "changes"}
     for name in set(Manifest.__struct_fields__) - words:
         assert differences(old, replace(old, **{name: changes.get(name, 7.0)})), name

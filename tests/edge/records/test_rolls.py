@@ -170,13 +170,16 @@ def test_an_end_that_arrives_late_leaves_the_next_roll_open(tmp_path):
 def test_a_strip_that_is_masked_does_not_thin_the_points(tmp_path):
     rolls = Rolls(config_in(tmp_path))
     with FedUnit(config_in(tmp_path)) as unit:
-        unit.fields["recipe"] = replace(TWILL, masked_mm=762.0)
+        unit.fields["recipe"] = replace(TWILL, masked_mm=762.0, strips_mm=700.0)
         rolls.start(unit.send, "R")
         stretch(unit, 0, 9144, None, finding())
-        assert rolls.end(unit.send, 1).grade.width_inches == pytest.approx(30)
+        roll = rolls.end(unit.send, 1)
+    assert (roll.grade.width_inches, roll.result) == (pytest.approx(30), "Passed in part")
 
 
 def test_the_border_and_masks_from_end_to_end_are_not_inspected_width():
     strip, patch = ((0, 0), (19, 0), (19, 50), (0, 50)), ((60, 0), (90, 0), (90, 40))
-    prepare = Preparation(View((100, 50), False, Box(0, 0, 100, 50), (100, 50), (strip, patch)))
-    assert [prepare.masked_share(4, of_columns=side) for side in (True, False)] == pytest.approx([0.24, 0.16])
+    inner = ((30, 0), (39, 0), (39, 50), (30, 50))
+    prepare = Preparation(View((100, 50), False, Box(0, 0, 100, 50), (100, 50), (strip, inner, patch)))
+    assert prepare.unseen_shares(4, of_columns=True) == pytest.approx((0.34, 0.1))
+    assert prepare.unseen_shares(4, of_columns=False) == pytest.approx((0.16, 0))
