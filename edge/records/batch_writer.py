@@ -4,9 +4,12 @@ import sqlite3
 import time
 
 import cv2
+import numpy as np
+from msgspec.structs import replace
 
 from edge.images import resize, size_of
-from edge.inspection.posing import in_taught_pose, on_part
+from edge.inspection.overlay import LIMIT
+from edge.inspection.posing import in_frame, in_taught_pose, on_part
 from edge.inspection.verdict import Reason
 from edge.line.messages import Outcome, RecipeInfo
 from edge.records.frame_file import Snapshot
@@ -31,17 +34,36 @@ def add_to_batch(
         _keep_picture(db, batch, recipe, snapshot, is_good=entry.reason is None)
 
 
-def boxes_on_part(outcome: Outcome) -> dict[int, PartBox]:
+def boxes_on_part(outcome: Outcome, snapshot: Snapshot | None) -> dict[int, PartBox]:
     """By the findings' numbers."""
+    if outcome.recipe is None:
+        return {}
     boxes = {}
-    for found in outcome.findings if outcome.recipe else ():
-        assert outcome.recipe
+    for found in outcome.findings:
         x, y, width, height = found.defect.x, found.defect.y, found.defect.width, found.defect.height
         corners = on_part([(x, y), (x + width, y), (x, y + height), (x + width, y + height)], outcome.pose).round(1)
-        boxes[found.number] = PartBox(
-            outcome.recipe.digest, *corners.min(axis=0).tolist(), *corners.max(axis=0).tolist()
-        )
+        (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        box = PartBox(outcome.recipe.digest, left, top, right, bottom)
+        boxes[found.number] = _with_shape(box, snapshot) if snapshot else box
     return boxes
+
+
+def _with_shape(box: PartBox, snapshot: Snapshot) -> PartBox:
+    """The upper half of the map's hill. A box's corners are mostly sound, and would pile up where boxes overlap."""
+    if snapshot.anomaly_map is None:
+        return box
+    steps, size = (np.arange(8) + 0.5) / 8, size_of(snapshot.anomaly_map)
+    points = [
+        (box.left + x * (box.right - box.left), box.top + y * (box.bottom - box.top)) for y in steps for x in steps
+    ]
+    cells = in_frame(points, snapshot.pose) * size / size_of(snapshot.pixels)
+    columns, rows = cells.astype(int).clip(0, np.subtract(size, 1)).T
+    heights = snapshot.anomaly_map[rows, columns].astype(int) - LIMIT
+    return (
+        replace(box, shape=int.from_bytes(np.packbits(2 * heights > heights.max()).tobytes()))
+        if heights.max() > 0
+        else box
+    )
 
 
 def _keep_picture(db: sqlite3.Connection, batch: Roll, recipe: RecipeInfo, snapshot: Snapshot, is_good: bool) -> None:

@@ -100,13 +100,17 @@ class Totals(Struct):
 
 
 class PartBox(Struct, frozen=True, array_like=True):
-    """Where a defect lies on a part in the taught pose of the recipe with this digest, in the frame's pixels."""
+    """Where a defect lies on a part in the taught pose of the recipe with this digest, in the frame's pixels.
+
+    `shape` has a bit for each of 8 by 8 cells of the box, set where the anomaly map shows the defect.
+    """
 
     digest: str
     left: float
     top: float
     right: float
     bottom: float
+    shape: int = 2**64 - 1
 
 
 class Flaw(Struct, frozen=True):

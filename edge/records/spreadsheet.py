@@ -10,7 +10,7 @@ from itertools import zip_longest
 from msgspec.structs import asdict
 
 from edge.records.rolls import RollReport
-from edge.records.rows import Entry, Roll
+from edge.records.rows import Entry, Roll, Totals
 
 BYTE_ORDER_MARK = "\ufeff"  # without it Excel misreads accents
 # Where a formula could begin. A spreadsheet set to another separator starts new cells in the middle of ours.
@@ -25,7 +25,7 @@ Row = dict[str, object]
 
 
 def roll_csv(report: RollReport) -> Iterator[str]:
-    """A row for each defect, uninspected stretch, interruption and correction, and a last one for the whole roll."""
+    """The column `what` says what each row is. The last is for the whole roll."""
     rows = ({"roll": report.roll.name} | row for row in _roll_rows(report))
     return _lines(_ROLL, (list(map(row.get, _ROLL.split(","))) for row in rows))
 
@@ -50,14 +50,22 @@ def _roll_rows(report: RollReport) -> Iterator[Row]:
     for each in roll.interruptions:
         row = {"what": "uninspected time" if each.is_blind else "note", "kind": each.cause, "seconds": each.seconds}
         yield row | {"time": _when(each.time), "along_mm": each.at_mm if roll.length_mm else None}
+    for hour, totals in sorted(roll.hours.items()):
+        yield {"what": "hour", "time": _when(hour)} | _counts(totals)
+    for kind, parts in roll.kinds.items():
+        yield {"what": "kind", "kind": kind, "defective": parts}
     for correction in roll.corrections:
         yield {"what": "correction", "kind": f"{correction.by}: {correction.text}", "time": _when(correction.time)}
     yield _summary(roll)
 
 
+def _counts(totals: Totals) -> Row:
+    return {"passed": totals.passed, "defective": totals.defective, "not_judged": totals.unjudged}
+
+
 def _summary(roll: Roll) -> Row:
     row: Row = {"what": "summary", "time": _when(roll.ended or roll.started), "result": roll.result}
-    row |= {"passed": roll.totals.passed, "defective": roll.totals.defective, "not_judged": roll.totals.unjudged}
+    row |= _counts(roll.totals)
     if roll.length_mm:
         row |= {"length_mm": roll.length_mm, "width_mm": roll.width_mm or roll.seen_mm}
         row |= {"inspected_mm": roll.inspected_mm, "graded_width_mm": roll.graded_width_mm}

@@ -146,7 +146,8 @@ def _enter(db: sqlite3.Connection, roll: Roll | None, outcome: Outcome, queued: 
     )
     if roll:
         is_part = outcome.end_mm is None
-        roll_writer.add_to_roll(db, roll, entry, recipe, batch_writer.boxes_on_part(outcome) if is_part else {})
+        on_part = batch_writer.boxes_on_part(outcome, queued.snapshot) if is_part else {}
+        roll_writer.add_to_roll(db, roll, entry, recipe, on_part)
         if is_part:
             batch_writer.add_to_batch(db, roll, entry, recipe, queued.snapshot)
     return entry

@@ -17,6 +17,7 @@ from edge.panel.rendering import link
 from edge.panel.reviews import Review
 from edge.panel.web import Visit, get, post
 from edge.recipe.archive import load_recipe
+from edge.recipe.manifest import Manifest
 from edge.recipe.store import Stored
 from edge.runtime.client import UnitNotRunning
 
@@ -27,11 +28,13 @@ def page(visit: Visit) -> Response:
         product = visit.product
         teaching = panel.teacher.running(product.name)
         review = None if teaching else panel.reviews.of(product)
-    old = manifest_of(product.stored_file)
+    old, running = manifest_of(product.stored_file), panel.unit.status().recipe
+    live = panel.catalogue.manifest(running.digest if running else None)
     return visit.page(
         "review.html",
         product=product,
-        running=panel.unit.status().recipe,
+        running=running,
+        restarts_camera=live and review and _asks_of_camera(live) != _asks_of_camera(review.manifest),
         teaching=teaching,
         teaching_error=panel.teacher.error(product),
         review=review,
@@ -90,6 +93,10 @@ def discard(visit: Visit) -> Response:
     return visit.done(say, link("/review", product=name) if product.draft.is_pending else "/recipes")
 
 
+def _asks_of_camera(manifest: Manifest) -> object:
+    return manifest.view.size, manifest.view.colour, manifest.view.bits, manifest.camera
+
+
 def _misfit(visit: Visit, review: Review) -> str:
     """A camera takes its size from the recipe. Files cannot."""
     panel, size = visit.panel, review.manifest.view.size
@@ -119,8 +126,7 @@ def _roll_back_if_failing(visit: Visit, before: Status, review: Review) -> None:
     old, new = visit.panel.catalogue.manifest(before.recipe.digest if before.recipe else None), review.manifest
     if not (before.recipe and old) or any(fault.kind is ProblemKind.CAMERA for fault in before.faults):
         return
-    is_same = (old.view.size, old.view.colour, old.camera) == (new.view.size, new.view.colour, new.camera)
-    if not is_same and (fault := lasting_fault(visit.panel.config, review.digest)):
+    if _asks_of_camera(old) != _asks_of_camera(new) and (fault := lasting_fault(visit.panel.config, review.digest)):
         visit.command(LoadRecipe(name=before.recipe.name, digest=before.recipe.digest))
         raise PickglassError(f"the unit failed under it ({fault})", f"{before.recipe.name} runs again")
 

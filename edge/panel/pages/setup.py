@@ -126,7 +126,7 @@ def take_picture(visit: Visit) -> Response:
 def forget_drawing(visit: Visit) -> Response:
     with visit.panel.catalogue.lock:
         if _shown(visit.product).drawing != _was(visit).drawing:
-            raise _conflict("drawing")
+            raise PickglassError("the drawing was changed elsewhere after this page was opened", "load it again")
         product = visit.panel.catalogue.change(_save(visit)[0].name, **NO_DRAWING)
     return visit.done(f"Dropped the drawing for {product.name}.")
 
@@ -193,31 +193,36 @@ def _was(visit: Visit) -> _Shown:
 
 
 def _save(visit: Visit) -> tuple[Product, str]:
-    """All that the user has changed on the page, or nothing. Returns words for the user and the log too."""
+    """All that the user has changed on the page. What another tab has changed too is replaced only after a question.
+
+    Returns words for the user and the log too.
+    """
     catalogue, was = visit.panel.catalogue, _was(visit)
     with catalogue.lock:
         product = visit.product
-        now, changes, words = _shown(product), dict[str, object](), []
+        now, changes, words, clashes = _shown(product), dict[str, object](), [], []
+        is_sure, drawing = bool(visit.text("sure")), (product.draft.region, product.draft.ignore)
         for name in filter(visit.text, SETTINGS):
             value, label = visit.number(name, *RANGES[name]), name.replace("_", " ")
             if value not in (getattr(was, name), getattr(now, name)):
-                if getattr(now, name) != getattr(was, name):
-                    raise _conflict(label)
+                if getattr(now, name) != getattr(was, name) and not is_sure:
+                    clashes.append(f"The {label} was changed elsewhere, to {getattr(now, name)}.")
+                    continue
                 changes[name] = None if value == getattr(manifest_of(product.base), name, None) else value
                 words.append(f"{label} {value:g}")
-        if was.picture and (drawn := _drawn(visit)) != (was.region, was.ignore):
-            if now.drawing != was.drawing:
-                raise _conflict("drawing")
-            _keep_picture(visit, product, was.picture, drawn[0])
-            changes |= {"region": drawn[0], "ignore": drawn[1], "picture": was.picture}
-            words.append("region and mask")
-        if not changes:
-            return product, ""
-        return catalogue.change(product.name, **changes), f"Saved in the draft of {product.name}: {', '.join(words)}."
-
-
-def _conflict(what: str) -> PickglassError:
-    return PickglassError(f"the {what} was changed elsewhere after this page was opened", "load it again to see that")
+        if was.picture and (drawn := _drawn(visit)) not in ((was.region, was.ignore), drawing):
+            if now.drawing != was.drawing and not is_sure:
+                clashes.append("The drawing was changed elsewhere.")
+            else:
+                _keep_picture(visit, product, was.picture, drawn[0])
+                changes |= {"region": drawn[0], "ignore": drawn[1], "picture": was.picture}
+                words.append("region and mask")
+        product = catalogue.change(product.name, **changes) if changes else product
+    say = f"Saved in the draft of {product.name}: {', '.join(words)}." if changes else ""
+    if clashes and say:
+        visit.log(say)
+    visit.ask(clashes, "Your other changes are saved. Replace that with yours too?")
+    return product, say
 
 
 def _drawn(visit: Visit) -> tuple[Box, Mask]:

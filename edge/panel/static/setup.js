@@ -101,9 +101,9 @@ const slider = fields.sensitivity;
 async function trySensitivity() {
   const tried = slider.value;
   $("#sensitivity output").value = Number(tried).toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 4 });
-  const response = await fetch(`/setup/what-if?${new URLSearchParams({ product: fields.product.value, sensitivity: tried })}`);
-  const html = await response.text();
-  if (response.ok && slider.value === tried) $("#what-if").innerHTML = html;
+  const response = await fetch(`/setup/what-if?${new URLSearchParams({ product: fields.product.value, sensitivity: tried })}`).catch(() => null);
+  const html = await response?.text();
+  if (response?.ok && slider.value === tried) $("#what-if").innerHTML = html;
 }
 
 if (slider) {
@@ -112,6 +112,7 @@ if (slider) {
     trySensitivity();
   });
   trySensitivity();
+  setInterval(() => document.hidden || trySensitivity(), 5000);
 }
 
 // The browser asks before it leaves a form that has `data-unsaved`.

@@ -98,8 +98,11 @@ def test_all_that_is_pending_stays_in_one_draft_and_review_lists_it(unit, open_p
     press(first, "Save and teach")
     shows(first, "The sensitivity stays at 0.8")
     second.get_by_label("mm per pixel").fill("3")
-    press(second, "Save")
-    shows(second, "mm per pixel was changed elsewhere")
+    second.get_by_label("Sensitivity", exact=True).fill("0.9")
+    second.agrees = False
+    with second.expect_event("dialog"):
+        press(second, "Save")
+    assert "mm per pixel was changed elsewhere, to 0.25" in second.questions[0]
     expect(second.get_by_label("mm per pixel")).to_have_value("3")
 
     assert upload(unit, recipe.revised("from the workstation", accept=("slub",), sensitivity=1.0), "cloth").is_success
@@ -107,13 +110,13 @@ def test_all_that_is_pending_stays_in_one_draft_and_review_lists_it(unit, open_p
     unit.stop_serving()
     unit.serve()
     follow(first, "Review the draft")
-    rows = ["Scale", "1 mm per pixel", "0.25 mm per pixel", "Sensitivity", "0.5", "0.8", "Lets pass", "no kind"]
+    rows = ["Scale", "1 mm per pixel", "0.25 mm per pixel", "Sensitivity", "0.5", "0.9", "Lets pass", "no kind"]
     expect(first.locator(".differences td")).to_have_text([*rows, "slub"])
     shows(first, "not in this revision; it stays in the draft")
     press(first, "Make it live")
     first.wait_for_url("/")
     live = unit.store.load(unit.store.active()).manifest
-    assert (live.mm_per_pixel, live.sensitivity, live.accept) == (0.25, 0.8, ("slub",))
+    assert (live.mm_per_pixel, live.sensitivity, live.accept) == (0.25, 0.9, ("slub",))
     assert (draft(unit).settings, draft(unit).digest, len(draft(unit).ignore)) == ({}, None, 1)
     assert draft(unit, "denim").digest == recipe.digest
 

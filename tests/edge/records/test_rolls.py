@@ -1,20 +1,24 @@
 import csv
 import io
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from edge.config.schema import GradingConfig
 from edge.errors import PickglassError
 from edge.inspection.prepare import Preparation
-from edge.inspection.verdict import Reason
+from edge.inspection.verdict import Defect, Reason
 from edge.line.messages import Note, Place, RollChange
+from edge.panel.part_map import count_defects
 from edge.recipe.manifest import Box, View
+from edge.records.batch_writer import boxes_on_part
+from edge.records.frame_file import Snapshot
 from edge.records.history import Filter
 from edge.records.rolls import ENDED, RollReport, Rolls
 from edge.records.rows import Flaw, Roll, Stretch
 from edge.records.spreadsheet import outcomes_csv, roll_csv
-from tests.edge.records.feeding import TWILL, FedUnit, config_in, finding
+from tests.edge.records.feeding import TWILL, FedUnit, config_in, finding, outcome
 
 
 def stretch(unit, start, end, reason=None, *findings):
@@ -183,3 +187,12 @@ def test_the_border_and_masks_from_end_to_end_are_not_inspected_width():
     prepare = Preparation(View((100, 50), False, Box(0, 0, 100, 50), (100, 50), (strip, inner, patch)))
     assert prepare.unseen_shares(4, of_columns=True) == pytest.approx((0.34, 0.1))
     assert prepare.unseen_shares(4, of_columns=False) == pytest.approx((0.16, 0))
+
+
+def test_the_heat_map_follows_the_anomaly_map_and_not_the_box():
+    anomaly_map = np.zeros((16, 16), np.uint8)
+    anomaly_map[np.arange(16), np.arange(16)] = 255  # a scratch from corner to corner
+    found = replace(finding(), defect=Defect(0, 0, 64, 64, 2.0, "cues"))
+    [box] = boxes_on_part(outcome(1, findings=(found,)), Snapshot(np.zeros((64, 64), np.uint8), anomaly_map)).values()
+    counts = count_defects([Flaw(1, 1, 0.0, 2.0, None, False, None, box)] * 3, TWILL.digest, (64, 64))
+    assert (counts[70, 70], counts[10, 150], counts[150, 10]) == (3, 0, 0)
