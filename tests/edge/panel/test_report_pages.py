@@ -142,7 +142,10 @@ def test_a_batch_has_a_heat_map_on_the_part_and_its_yield_by_hour_and_kind(stage
 
     heat = pixels_of(page, page.locator(".heat img"))
     assert heat.shape[:2] == brackets.part().shape
-    assert middle_of(heat[..., 2] - heat[..., 1] > 110) == pytest.approx(brackets.DOT, abs=5)
+    redness = heat[..., 2] - heat[..., 1]
+    assert redness[brackets.DOT[::-1]] > 110 and middle_of(redness > 110) == pytest.approx(brackets.DOT, abs=12)
+    boxes = [flaw.on_part for flaw in Rolls(unit.config).report(1).flaws[:3]]
+    assert np.ptp([box.left + box.right for box in boxes]) / 2 < 12, "in the frames, they lay 24 px apart"
     assert np.abs(heat[90:, :, 1] - brackets.part()[90:]).mean() < 12, "it lies on the part's own picture"
     expect(page.locator(".heat figcaption")).to_contain_text("3")
     expect(page.locator(".hours .total td")).to_have_text(["Total", "8", "3", "4", "1", "37.5%"])
