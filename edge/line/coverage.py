@@ -17,6 +17,7 @@ NO_FRAMES = "the camera gave no frames"
 UNCOUNTED = "the web may have moved uncounted"
 UNPROVED_REST = "the picture could not show that the web stood still"
 HURRIED = "the search of a frame with defects was cut short, so a faint one may not be listed"
+NO_OVERLAP = "two frames overlapped by less than one count of the encoder"
 
 _STILL_INSPECTS = (ProblemKind.LINE_STOP, ProblemKind.GATE)
 _JUDGED = (None, Reason.DEFECT, Reason.NO_MATERIAL)
@@ -66,8 +67,11 @@ class CoverageMonitor:
                 self._miss(UNCOUNTED)
             elif self._uncounted_mm > self._view_mm and workpiece.recheck:
                 self._miss(UNCOUNTED) if captured.moved else self._miss(UNPROVED_REST, is_blind=False)
+        count_mm = flow.config.encoder.mm_per_count if flow.config.encoder and self._is_web else 0.0
+        if counted_mm <= self._view_mm < counted_mm + count_mm:
+            self._miss(NO_OVERLAP)
         if not flow.standstill.is_silent(at):
-            self._told &= {HURRIED}  # that is told once in a roll, and the others once in a silence
+            self._told &= {HURRIED, NO_OVERLAP}  # these are told once in a roll, and the others once in a silence
         if captured.still or not flow.standstill.is_silent(at):
             self._uncounted_mm = 0.0
 

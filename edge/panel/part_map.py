@@ -21,7 +21,7 @@ def count_defects(flaws: Iterable[Flaw], digest: str, size: tuple[int, int]) -> 
             rows = _cells(box.top * scale, box.bottom * scale, counts.shape[0])
             cells = counts[rows, _cells(box.left * scale, box.right * scale, counts.shape[1])]
             shape = np.unpackbits(np.frombuffer(box.shape.to_bytes(8), np.uint8)).reshape(8, 8)
-            cells += cv2.resize(shape, size_of(cells), interpolation=cv2.INTER_NEAREST_EXACT)
+            cells += cv2.resize(shape, size_of(cells), interpolation=cv2.INTER_NEAREST_EXACT) > 0
     return counts
 
 

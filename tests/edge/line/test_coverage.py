@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from edge.line.coverage import HURRIED, NO_FRAMES
+from edge.line.coverage import HURRIED, NO_FRAMES, NO_OVERLAP
 from edge.line.health import Raised
 from edge.line.machine import MISSED_REJECT
 from edge.line.messages import Note, Outcome, RollChange
@@ -47,3 +47,14 @@ def test_a_fault_does_not_hide_a_trial():
     unit.machine.report(Raised(MISSED_REJECT))
     unit.machine.set_trial(True)
     assert unit.run(0).events[-1].coverage.causes == {"gate fault": False, "trial, with the gates idle": False}
+
+
+def test_frames_that_abut_by_the_counts_may_have_web_between_them():
+    unit = VirtualUnit(WEB | {"encoder": {"pin_a": 5, "pin_b": 6, "mm_per_count": 4}})
+    for count in range(1, 60):
+        unit.at(count / 100, unit.machine.moved, count / 100, 4.0)
+    for at in (0.005, 0.295, 0.595):  # 116 and 120 mm apart, in a view of 120 mm
+        unit.frame(at)
+    assert [(event.text, event.at > 0.5) for event in unit.run(0.61).events if event.kind == "state"][1:] == [
+        (NO_OVERLAP, True)
+    ]

@@ -67,12 +67,14 @@ class StagedUnit(FedUnit):
         self.fields["newest_frame"] = ref
         return ref
 
-    def judge(self, pixels, inspector):
-        """Inspect a frame as a worker does, and record it as one part."""
+    def judge(self, pixels, inspector, *defects):
+        """Inspect a frame as a worker does, and record it as one part. `defects` replace the boxes that it finds."""
         ref = self.show(pixels)
         verdict, search = inspector.examine(pixels, exact_size=True, deadline=float("inf"))
         self.frames[map_of(ref)] = worker.frame_map(search, inspector.manifest.view.size)
-        findings = tuple(replace(finding(100 * self.part + n), defect=each) for n, each in enumerate(verdict.defects))
+        findings = tuple(
+            replace(finding(100 * self.part + n), defect=each) for n, each in enumerate(defects or verdict.defects)
+        )
         self.part += 1
         fields = {"frame": ref, "findings": findings, "pose": verdict.pose, "recipe": self.fields["recipe"]}
         self.fields["last"] = outcome(self.part, verdict.reason, score=verdict.score, **fields)

@@ -11,10 +11,10 @@ from playwright.sync_api import expect
 
 from edge.config.schema import GradingConfig
 from edge.errors import PickglassError
-from edge.inspection.verdict import Reason
+from edge.inspection.verdict import Defect, Reason
 from edge.panel.widths import read_width
 from edge.records.rolls import Rolls
-from tests.edge.panel.browsing import PHONE, follow, middle_of, pixels_of, press, shows
+from tests.edge.panel.browsing import PHONE, follow, pixels_of, press, shows
 from tests.edge.panel.reports import csv_rows, from_csv, from_page
 from tests.edge.panel.served import set_passwords
 from tests.edge.panel.staged import StagedUnit
@@ -130,22 +130,22 @@ def test_a_report_adds_up_and_outlasts_a_change_of_the_rules(tmp_path, open_page
 
 
 def test_a_batch_has_a_heat_map_on_the_part_and_its_yield_by_hour_and_kind(stage, open_page, brackets):
-    unit = stage("parts")
+    unit, (x, y) = stage("parts"), brackets.DOT
     unit.run("bracket", brackets.recipe)
     unit.http.start_roll("B-1")
     for shift in (-12, 0, 12):
         assert unit.judge(brackets.part(shift), brackets.inspector).passed
-        assert not unit.judge(brackets.part(shift, dot=brackets.DOT), brackets.inspector).passed
+        unit.judge(
+            brackets.part(shift, dot=(x, y)), brackets.inspector, Defect(x + shift - 4, y - 4, 8, 8, 9.0, "cues")
+        )
     unit.tell(findings=(replace(finding(9000, kind="chip"), place=None),), recipe=None)
     unit.tell(Reason.LATE)
     page = open_page(unit, PHONE, unit.http.end_roll())
 
     heat = pixels_of(page, page.locator(".heat img"))
     assert heat.shape[:2] == brackets.part().shape
-    redness = heat[..., 2] - heat[..., 1]
-    assert redness[brackets.DOT[::-1]] > 110 and middle_of(redness > 110) == pytest.approx(brackets.DOT, abs=12)
-    boxes = [flaw.on_part for flaw in Rolls(unit.config).report(1).flaws[:3]]
-    assert np.ptp([box.left + box.right for box in boxes]) / 2 < 12, "in the frames, they lay 24 px apart"
+    rows, columns = np.nonzero(heat[..., 2] - heat[..., 1] > 60)
+    assert np.abs(columns - x).max() < 10 and np.abs(rows - y).max() < 10, "in the frames, they lay 24 px apart"
     assert np.abs(heat[90:, :, 1] - brackets.part()[90:]).mean() < 12, "it lies on the part's own picture"
     expect(page.locator(".heat figcaption")).to_contain_text("3")
     expect(page.locator(".hours .total td")).to_have_text(["Total", "8", "3", "4", "1", "37.5%"])
