@@ -36,7 +36,8 @@ class Weights:
         path = Path(named or ON_THE_UNIT, self.file_name)
         if not os.access(path, os.R_OK):
             if named:
-                raise PickglassError(f"{named} does not hold {self.file_name}", self._how_to_get())
+                lack = f"does not hold {self.file_name}" if Path(named).is_dir() else "is not a folder"
+                raise PickglassError(f"{named} {lack}", self._how_to_get())
             path = self._download()
         with path.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:

@@ -36,7 +36,7 @@ def _subject(plan: Plan, data: Dataset) -> str:
     seen = {
         "part": "a part, which is moved to one position before it is judged",
         "boards": "material on a belt, which is found in each frame",
-        "web": "a web, or a scene that is judged as it lies",
+        "web": "a web, or a scene that is judged as it lies (for a part that moves about, give --subject part)",
     }[prepared_data.subject]
     if not prepared_data.models.get("registration", Model({})).settings.get("reach", True):
         seen = "a part of loose shape or pose, which is judged as it lies"
@@ -77,9 +77,11 @@ def _left_out(plan: Plan) -> list[str]:
     prepared_data, names = plan.prepared_data, defaultdict(list)
     for path, why in sorted(prepared_data.left_out.items()):
         names[why].append(f"{path.parent.name}/{path.name}")
-    lines = [f"Left out {', '.join(each)}: {why}." for why, each in names.items()]
+    lines = [
+        f"Left out {', '.join(each)}: {why.replace('it ', 'each ', len(each) > 1)}." for why, each in names.items()
+    ]
     if prepared_data.repeats:
-        lines.append(f"Passed over {prepared_data.repeats} frames that show the same picture as the one before.")
+        lines.append(f"Passed over {prepared_data.repeats} of the frames, which repeat the picture before them.")
     if lines and not plan.options.keep_all:
         lines.append("If those frames belong to the good product, give --keep-all.")
     if prepared_data.doubted:
@@ -124,18 +126,14 @@ def _limit(plan: Plan) -> list[str]:
     if calibration.lowered:
         return ["With no good frames, the limit lies just under the marked defects."]
     source = "good frames" if plan.prepared_data.has_good_frames else "frames' unmasked parts"
-    proof = math.ceil(3 / rate)  # no reject in 3/rate frames bounds the rate with 95% confidence
-    basis = "estimated" if len(held) < proof else "set"
-    lines = [
-        f"The limit aims to reject {100 * rate:.3g}% of good frames. It is {basis} "
-        f"from {len(held)} {source}; {proof:,} new good frames without a reject would prove that rate."
-    ]
+    lines = [f"The limit aims to reject {100 * rate:.3g}% of good frames. It is estimated from {len(held)} {source}."]
     if not plan.prepared_data.training_set.registered:
         most = plan.cost.frames_per_second
         fps = options.frames_per_second or min(USUAL_FPS, max(math.floor(most), 1))
         hourly = rate * fps * 3600
         advice = " Set --false-alarms-per-hour, or tune it in the unit's trial mode." if hourly > 60 else ""
         lines.append(
-            f"On a web moving at {fps:g} frames a second that is {round(hourly, 2):,g} false alarms an hour.{advice}"
+            f"If this is a moving web, then at {fps:g} frames a second that is {round(hourly, 2):,g} false alarms "
+            f"an hour.{advice}"
         )
     return lines

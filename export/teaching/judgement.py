@@ -123,8 +123,8 @@ def _sight(found: _Findings) -> list[str]:
     total = Rate.of(hit for _, hit in found.clear)
     return [
         f"As a test, clear defects were drawn on your good frames. The recipe caught {_of(total)}.",
-        *([f"It sees {seen}."] if seen else []),
-        *([f"It often misses {unseen}."] if unseen else []),
+        *([f"It caught most of the drawn {seen}."] if seen else []),
+        *([f"It missed many of the drawn {unseen}."] if unseen else []),
     ]
 
 

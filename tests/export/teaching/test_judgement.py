@@ -76,7 +76,7 @@ def test_a_pause_in_the_capture_does_not_count_as_more_frames(tmp_path):
     random, frames = np.random.default_rng(0), good_frames(7, SIZE)
     paused = [photograph(frames[-1], placing(frames[-1]), random, 0.01) for _ in range(5)]
     recipe = teach(written(tmp_path, [*frames, *paused]), Options(CUES))
-    assert "in 7 of 12 good" in said(recipe) and "Passed over 5 frames" in said(recipe)
+    assert "in 7 of 12 good" in said(recipe) and "Passed over 5 of" in said(recipe)
 
 
 def test_strays_of_another_product_are_named_and_left_out_unless_they_belong(tmp_path):
@@ -85,7 +85,7 @@ def test_strays_of_another_product_are_named_and_left_out_unless_they_belong(tmp
         write_image(folder / "good" / f"{name}.png", film(seed, SIZE))
     other = [film(seed, SIZE) for seed in range(10, 20)]
     recipe = teach(folder, Options(CUES))
-    assert "Left out good/003b.png, good/010b.png, good/017b.png: it" in said(recipe)
+    assert "Left out good/003b.png, good/010b.png, good/017b.png: each" in said(recipe)
     assert passing(recipe, other) == 0
     assert passing(teach(folder, Options(CUES, keep_all=True, allow_blind=True)), other) >= 8
 
@@ -95,6 +95,6 @@ def test_stray_parts_are_left_out_too(tmp_path):
     parts = [draw(shape, (128, 128)) for shape in shapes]
     shots = [photograph(part, random_placing(part, random, 5, 4), random) for part in [*parts, parts[-1]]]
     recipe = teach(written(tmp_path, shots[:-1]), Options(CUES))
-    assert re.search(r"Left out \S+/007.png, \S+/015.png: it seems to show another product", said(recipe))
+    assert re.search(r"Left out \S+/007.png, \S+/015.png: each seems to show another product", said(recipe))
     assert passing(recipe, shots[-1:]) == 0
     assert "these frames seem to show one" in said(recipe)

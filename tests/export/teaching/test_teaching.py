@@ -49,7 +49,6 @@ def test_cloth_is_taught_as_a_web_with_projection_first(recipe):
 def test_teaching_says_how_far_the_limit_can_be_trusted(recipe):
     said = " ".join(recipe.manifest.teaching)
     assert "estimated from 24 good frames" in said
-    assert "300 new good frames" in said
     assert "1,080 false alarms an hour" in said
 
 
