@@ -47,8 +47,9 @@ class _Scale:
     @classmethod
     def of(cls, name: str, peaks: Array, say: float = 1.0) -> "_Scale":
         roots = np.sqrt(np.maximum(peaks[~np.isnan(peaks)], 0))
-        median, spread = _spread(roots, max(method_named(name).usual_spread * float(np.median(roots)), 1e-3))
-        return cls(median, spread / float(say))
+        method = method_named(name)
+        median, spread = _spread(roots, max(method.usual_spread * float(np.median(roots)), 1e-3))
+        return cls(median, max(spread, method.least_spread * median) / float(say))
 
     def steps(self, peaks: Array) -> Array:
         return np.asarray((np.sqrt(np.maximum(peaks, 0)) - self.median) / self.spread)
@@ -93,6 +94,7 @@ def oddness(judge: Validation, peaks: Array) -> Array:
 def _bound(steps: Array, rate: float, tail: float) -> float:
     """The step that a share `rate` of good frames is expected to exceed."""
     median, spread = _spread(steps, 1.0)
+    spread = max(spread, 1.0)  # the highest of several steps looks steadier than it is, where any one can run away
     shown = stdtrit(len(steps) + _USUAL_WORTH, 1 - max(rate, _SHOWN_RATE)) * math.sqrt(1 + 1 / len(steps))
     return float(max(median, 0) + spread * (tail * shown + _GUMBEL_SCALE * max(math.log(_SHOWN_RATE / rate), 0)))
 

@@ -79,9 +79,7 @@ def refusal(judgement: Judgement) -> PickglassError:
 
 def _measure(plan: Plan, recipe: Recipe, data: Dataset) -> _Findings:
     """The faulty frames go through the finished recipe from their files, exactly as `inspect` would take them."""
-    telling = zip(plan.trials, plan.telling, strict=True)
-    clear = [defect for defect, tells in telling if tells and defect.strength >= 0.5]
-    caught = plan.rejects([defect.prepared for defect in clear]).tolist()
+    kinds = {defect.kind for defect, tells in zip(plan.trials, plan.telling, strict=True) if tells}
     taught = [sample for sample in data.faulty if sample.kind not in plan.options.accept]
     verdicts = (
         judge_files(Inspector(recipe), [sample.path for sample in taught], "Checking faulty frames") if taught else []
@@ -90,7 +88,7 @@ def _measure(plan: Plan, recipe: Recipe, data: Dataset) -> _Findings:
     training_set = plan.prepared_data.training_set
     some = spread(training_set.good, 16)
     return _Findings(
-        [(defect.kind, hit) for defect, hit in zip(clear, caught, strict=True)],
+        [(defect.kind, hit) for defect, hit in plan.clear_trials if defect.kind in kinds],
         len(taught),
         [(sample, verdict) for sample, (_, verdict) in zip(taught, verdicts, strict=True) if verdict.passed],
         Rate.of((real[~np.isnan(real)] > 1).tolist()),

@@ -107,6 +107,12 @@ class Plan:
         return rejected
 
     @cached_property
+    def clear_trials(self) -> list[tuple[TrialDefect, bool]]:
+        """The trial defects that anyone would see, and whether each is rejected."""
+        clear = [defect for defect in self.trials if defect.strength >= 0.5]
+        return list(zip(clear, self.rejects([defect.prepared for defect in clear]).tolist(), strict=True))
+
+    @cached_property
     def missed(self) -> int:
         """How many of the taught defects pass."""
         faulty = zip(self.prepared_data.training_set.faulty, self.to_catch, strict=True)

@@ -15,8 +15,17 @@ from export.teaching.options import Options
 from export.teaching.plan import Plan
 from export.teaching.prepared_data import PreparedData
 from export.teaching.screening import prepare_screened
-from export.teaching.selection import improved, is_enough, named_plan, screened, starting_plan, with_features
+from export.teaching.selection import (
+    improved,
+    is_enough,
+    named_plan,
+    screened,
+    starting_plan,
+    unless_worse,
+    with_features,
+)
 from export.teaching.smallest_defect import as_text, asked_px, smallest_found_px
+from export.teaching.variety import LEAST_TO_COMPARE
 from export.trainers import starting
 
 _SPARE = 1.15  # so that the first finer resolution that is tried is most often enough
@@ -46,6 +55,8 @@ def plan_resolution(data: Dataset, options: Options) -> tuple[Plan, float | None
             plan = named_plan(prepared(view), options)
         else:
             plan = screened(with_features(started(view), features)) if features else without_features(view)
+            if features and subject != "part" and len(plan.prepared_data.good) < LEAST_TO_COMPARE and plan.trials:
+                plan = unless_worse(plan, without_features(view))
             plan = improved(replace(plan, notes=(*plan.notes, *notes)), generous)
         return plan, smallest_found_px(plan)
 

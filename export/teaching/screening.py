@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from edge.errors import PickglassError
+from edge.inspection.detectors.evidence import cells_in
+from edge.inspection.prepare import PreparedFrame
 from edge.recipe.manifest import View
 from export.teaching import variety
 from export.teaching.calibration import oddness
@@ -55,6 +59,11 @@ def without_flawed(prepared_data: PreparedData, judge: Validation, options: Opti
     others = [prepared for index, prepared in enumerate(frames) if index not in suspects + grouped]
     training_set = replace(prepared_data.training_set, good=others, faulty=())
     detector = load(judge.name, fit(judge.name, training_set), training_set)
+
+    def is_odd_all_over(prepared: PreparedFrame) -> bool:
+        tile = training_set.cut(prepared)[0] if detector.takes_tiles else prepared
+        return bool(tile.is_judged and oddness(judge, np.median(detector.detect(tile).cells(cells_in(tile.size)))) > 1)
+
     left_out: dict[Path, str] = {}
     # Frames that are alike vouch for each other, until they are all held out together.
     alone = oddness(judge, peaks_of(detector, training_set, [frames[index] for index in grouped]))
@@ -63,7 +72,7 @@ def without_flawed(prepared_data: PreparedData, judge: Validation, options: Opti
     for index in sorted({*suspects} - {*grouped}):
         prepared, path = frames[index], prepared_data.good[index].sample.path
         spot = strongest_spot(detector, training_set, prepared)
-        if spot.width * spot.height < 0.6 * prepared.grey.size:
+        if spot.width * spot.height < 0.6 * prepared.grey.size and not is_odd_all_over(prepared):
             x, y = prepared.to_frame @ (spot.x + spot.width / 2, spot.y + spot.height / 2, 1)
             left_out[path] = f"it seems to hold a defect near {x:.0f},{y:.0f}"
         else:

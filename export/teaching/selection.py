@@ -16,7 +16,7 @@ from export.teaching.screening import without_flawed
 from export.teaching.weighing import LEAST_SAY
 from export.trainers import FEATURE_SETS, finest, method_named, starting
 
-_ENOUGH_SKILL = 0.7
+_ENOUGH_SKILL = 0.65
 _WORTH_IT = {"real": 0.08, "artificial": 0.15}  # the share of defects that a change must newly catch
 
 
@@ -61,6 +61,13 @@ def with_features(plan: Plan, features: Sequence[str]) -> Plan:
     notes = [f"Tried the detector {name}, and left it out: it saw much less than the others." for name in blind]
     kept = tuple(validation for validation in plan.validations if validation.name not in blind)
     return replace(plan, validations=kept, notes=(*plan.notes, *notes))
+
+
+def unless_worse(plan: Plan, plain: Plan) -> Plan:
+    """`plan` has learned features and `plain` has none. From a few frames, their memory may be too small to help."""
+    with_them, without = (sum(hit for _, hit in each.clear_trials) / len(each.clear_trials) for each in (plan, plain))
+    note = "Tried learned features. They caught less, so they are not used."
+    return plan if with_them >= without else replace(plain, notes=(*plain.notes, note))
 
 
 def improved(plan: Plan, line: Options) -> Plan:

@@ -24,6 +24,7 @@ _MARGIN = 0.15  # around a part, as a share of its size
 _WORTH_CROPPING = 0.7  # of the frame's area
 _MOST_ZOOM = 2.0
 _MOST_CACHED = 400
+_SPREAD = 0.045
 _TAIL = 0.9  # the memory that ships has seen more frames than those that were measured, and is less often surprised
 
 
@@ -43,7 +44,8 @@ class FeatureTrainer:
             0.3,
             looks_for,
             sees_wrong_product=True,
-            usual_spread=0.045,
+            usual_spread=_SPREAD,
+            least_spread=_SPREAD,
             tail=_TAIL,
             trust=trust,
             cost_ms=cost_ms,

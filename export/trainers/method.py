@@ -35,6 +35,8 @@ class Method:
     """It finds only gross faults. Beside another method it gets few of the false rejects."""
     usual_spread: float = 0.06
     """Of its peak's square root, as a share of the median. It counts only while there are very few frames."""
+    least_spread: float = 0.0
+    """Good frames may agree more closely than this by chance, but the next ones will not."""
     tail: float = 1.2
     """How far out its rare peaks lie, against a normal distribution. The peak of many fine places has a long tail."""
     minds_skew: bool = False
