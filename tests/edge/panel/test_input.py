@@ -149,7 +149,7 @@ def test_nonsense_in_any_field_gets_an_answer_and_changes_nothing(unit, recipe):
 def test_review_shows_the_judgement_and_holds_back_a_blind_recipe(unit, recipe):
     blind = recipe.revised("forced", judgement=Judgement("blind", ("Result: nearly blind.", "It caught 1 of 27.")))
     assert upload(unit, blind.to_bytes(), "dim").status_code == 200
-    page, token = unit.http.review()
+    page, fields = unit.http.review("dim")
     assert "Result: nearly blind." in page and "It caught 1 of 27." in page
-    assert "nearly blind" in unit.http.refusal("/review/keep", token=token)
-    unit.http.do("/review/keep", token=token, accept_blind="on")
+    assert "nearly blind" in unit.http.refusal("/review/keep", **fields)
+    unit.http.do("/review/keep", **fields, accept_blind="on")
