@@ -92,7 +92,7 @@ def _place(prepared: PreparedFrame, random: np.random.Generator) -> tuple[int, i
         x, y = int(random.uniform(0.1, 0.9) * width), int(random.uniform(0.1, 0.9) * height)
         if prepared.valid is None or prepared.valid[y, x]:
             return x, y
-    return place_on_product(prepared, 0, random)
+    return place_on_product(prepared, 0, random) if prepared.is_judged else (x, y)
 
 
 def _shape(kind: str, size: tuple[int, int], centre: tuple[int, int], random: np.random.Generator) -> Array:

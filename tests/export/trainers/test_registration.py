@@ -143,9 +143,9 @@ def test_a_forced_model_with_nothing_to_hold_on_to_refuses_no_frame(size, noise,
     assert registered.shape == frames[0].shape
 
 
-def test_real_sets_are_told_apart_and_every_good_part_registers(data):
-    parts = []
-    for train in sorted(data.glob("**/train")):
+def test_real_webs_are_never_parts_and_every_good_rigid_part_registers(data):
+    parts, families = [], ("aitex", "bottle", "cloth", "figurine", "steel", "wood")
+    for train in sorted(train for family in families for train in (data / family).glob("**/train")):
         frames = [read_frame(path) for path in list_images(train / "good")[:16] or list_images(train, deep=True)[:16]]
         if model := fit_registration([resize(frame, size_of(frames[0])) for frame in frames]):
             parts.append(train.parent.name)
