@@ -115,16 +115,13 @@ def _blocks_view(region: Region, prepared: PreparedFrame) -> bool:
 
 
 def _is_edge(region: Region, prepared: PreparedFrame) -> bool:
-    """Whether a long region parts two shades. Then it is the edge of a stain, and either side may be the bad one."""
+    """Whether a region parts two shades. Then it is the edge of a stain, and either side may be the bad one."""
     left, top, right, bottom = (round(edge) for edge in region.box)
     grey, valid = prepared.grey, prepared.valid
     is_upright = bottom - top > right - left
     start, end, near, far = (top, bottom, left, right) if is_upright else (left, right, top, bottom)
-    short_by = round(_LONG_SHARE * prepared.size[is_upright]) - (end - start)
-    if short_by > 0:  # a faint edge shows in stretches
-        if region.measured or end - start < 2 * (far - near):
-            return False
-        start, end = max(start - short_by // 2, 0), end + short_by // 2
+    short_by = max(round(_LONG_SHARE * prepared.size[is_upright]) - (end - start), 0)  # a faint edge shows in stretches
+    start, end = max(start - short_by // 2, 0), end + short_by // 2
 
     def level(along: tuple[int, int], across: int) -> float:
         block = np.s_[along[0] : along[1], max(across, 0) : max(across + _STRIP_PX, 0)][:: 1 if is_upright else -1]
