@@ -74,6 +74,7 @@ def test_the_plant_notices_when_a_defence_is_taken_out(name, kind, take_out_a_de
     def escapes():
         return run_web(product(name), 1, 60, "running", (kind,) * 4).escaped
 
+    monkeypatch.setattr("tests.system.web_plant.STAIN", 0.2)  # a deeper one is rejected frame by frame as well
     assert not escapes()
     take_out_a_defence(monkeypatch)
     assert escapes()

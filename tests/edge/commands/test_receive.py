@@ -62,7 +62,7 @@ def test_a_recipe_that_the_camera_cannot_serve_is_rolled_back(store, tmp_path, m
     write_frames(tmp_path, good=3, size=SIZE)
     path = write_unit(tmp_path, camera='{ kind = "folder", path = "good", loop = true, fps = 10 }')
     store.activate(store.add("old", small_recipe()))
-    monkeypatch.setattr(switching, "_RECOVERY_S", 2)
+    monkeypatch.setattr("edge.board.probation._RECOVERY_S", 2)
     with running(path, "ready") as status:
         with pytest.raises(PickglassError, match=r"not of its size.* old .* is live"):
             switching.go_live("wide", small_recipe(0, (200, 120)), load_config(path))

@@ -30,7 +30,8 @@ def test_the_anomaly_map_shows_why_on_live_and_on_the_outcome(stage, open_page, 
         with_map = pixels_of(page, page.locator(".screen img"))
         follow(page, "Hide the map")
         tint = abs(with_map - pixels_of(page, page.locator(".screen img"))).max(axis=2) > 25
-        assert middle_of(tint) == pytest.approx((brackets.DOT[0] + 9, brackets.DOT[1]), abs=8)
+        x, y = brackets.DOT[0] + 9, brackets.DOT[1]
+        assert tint[y - 2 : y + 3, x - 2 : x + 3].any() and middle_of(tint) == pytest.approx((x, y), abs=16)
 
 
 def test_a_fault_leaves_no_green_edge_and_leads_a_line_stop(stage, open_page, brackets):

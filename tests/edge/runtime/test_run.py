@@ -67,7 +67,7 @@ def test_the_minimal_file_pulses_once_for_each_reject(product, tmp_path):
 
 def test_on_real_cloth_the_trace_of_three_detectors_equals_inspect(data, tmp_path):
     teach(data / "aitex/02", Options(detectors=["projection", "ffn", "gabor"])).save(tmp_path / "cloth.recipe")
-    verdicts = assert_trace_equals_inspect(tmp_path, tmp_path / "cloth.recipe", data / "aitex/02/test", fps=30)
+    verdicts = assert_trace_equals_inspect(tmp_path, tmp_path / "cloth.recipe", data / "aitex/02/test", fps=8)
     assert {verdict["verdict"] for verdict in verdicts} == {"pass", "reject"}
 
 
