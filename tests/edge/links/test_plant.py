@@ -43,7 +43,7 @@ def test_a_plc_runs_a_batch_while_the_broker_comes_and_goes(tmp_path):
         with closing(LiveUnit(tmp_path, settings_for(product, **links, **line))) as unit:
             wait_for(lambda: plc.read(1) == [3] and payloads(heard, "state"), 90)
             (heartbeat,) = plc.read(3)
-            Rolls(unit.config).start(unit.send, "batch 1")
+            number = Rolls(unit.config).start(unit.send, "batch 1").id
             assert result_of_a_trigger(plc) == [1, 1, 0]
             broker.stop()
             unit.until_warning("mqtt")
@@ -61,7 +61,7 @@ def test_a_plc_runs_a_batch_while_the_broker_comes_and_goes(tmp_path):
             assert result_of_a_trigger(plc) == [3, 1, 0]
             wait_for(lambda: plc.read(20, 3, table="4:int") == [3, 2, 1] and plc.read(3) != [heartbeat])
             assert scrape(metrics)["pickglass_rejected_total", "defect"] == 1
-            batch = Rolls(unit.config).end(unit.send)
+            batch = Rolls(unit.config).end(unit.send, number)
             unit.until(lambda status: "mqtt" not in [warning.kind for warning in status.warnings])
             entries = unit.stop()
         wait_for(lambda: payloads(heard, "state")[-1]["state"] == "stopped")
@@ -69,5 +69,6 @@ def test_a_plc_runs_a_batch_while_the_broker_comes_and_goes(tmp_path):
     assert results == {1: ("pass", "cloth"), 2: ("reject", "cloth"), 3: ("pass", "other")}
     assert results == {entry.part: (entry.verdict, entry.recipe) for entry in entries}
     assert (len(unit.edges("pass")), len(unit.edges("reject"))) == (4, 2)
-    assert (batch.totals.passed, batch.totals.defective, batch.complete) == (2, 1, True)
+    assert (batch.totals.passed, batch.totals.defective, batch.totals.unjudged, batch.unrecorded) == (2, 1, 0, 0)
+    assert any(each.is_blind for each in batch.interruptions) and not batch.complete  # the refused recipe
     assert np.array_equal(read_frame(entries[1].frame), read_frame(product / "frames" / "3.png"))
