@@ -8,7 +8,7 @@ import numpy as np
 from edge.inspection.prepare import PreparedFrame
 
 OVERLAP_PX = 96  # any defect up to this size lies whole in some tile
-MOST_PIXELS = 1_200_000
+MOST_PIXELS = 920_000
 _LEAST_SIDE = 4 * OVERLAP_PX
 _ALIGNMENT = 8  # tiles start on the grids of the detectors and of the map
 

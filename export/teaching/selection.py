@@ -91,10 +91,10 @@ def improved(plan: Plan, line: Options) -> Plan:
         extras = [name for name in NAMES if subject in method_named(name).joins]
         for name in sorted(extras, key=lambda name: method_named(name).cost_ms_per_megapixel):
             if fits(name):
-                plan = _better(plan, plan.joined_by(name), f"the detector {name}")
-    if not prepared_data.has_good_frames and len(plan.names) > len(starting(subject)):
-        # Unmarked flaws hold the limit high, and each detector that finds some raises it for the rest.
-        plan = _better(plan, replace(plan, backstops=(finest(subject),)), f"giving {finest(subject)} less say")
+                rival = plan.joined_by(name)
+                if not prepared_data.has_good_frames:  # the unmarked flaws that one finds raise the limit of all
+                    rival = replace(rival, backstops=(finest(subject),))
+                plan = _better(plan, rival, f"the detector {name}")
     return plan
 
 
