@@ -56,7 +56,7 @@ class AnomalyMap:
         self._names = [layer.limit.detector for layer in layers]
         self._owners = np.zeros(self.scores.shape, np.int16)
         for number, layer in enumerate(layers):
-            to_region = region.from_frame() @ np.vstack([layer.tile.to_frame, (0, 0, 1)])
+            to_region = layer.tile.matrix_to(region)
             to_region[:, 2] /= CELL_PX
             cells, scores = self._placed(layer.scores, to_region)
             self._owners[cells][scores > self.scores[cells]] = number

@@ -116,7 +116,7 @@ class Inspector:
     def _kind(self, prepared: PreparedFrame, region: Region) -> str | None:
         if region.lumped or not self._classifier:
             return None
-        to_prepared = prepared.from_frame() @ np.vstack([(prepared.unmoved or prepared).to_frame, (0, 0, 1)])
+        to_prepared = (prepared.unmoved or prepared).matrix_to(prepared)
         spot = Spot(*_box(region.box, to_prepared, prepared.size), 0)
         return self._classifier.name_whole(prepared, spot, self.manifest.accept)
 

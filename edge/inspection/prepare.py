@@ -67,6 +67,11 @@ class PreparedFrame:
     def from_frame(self) -> Array:
         return cv2.invertAffineTransform(self.to_frame)
 
+    def matrix_to(self, other: "PreparedFrame") -> Array:
+        """The 2x3 matrix that takes its coordinates to those of another view of the same frame."""
+        matrix: Array = other.from_frame() @ np.vstack([self.to_frame, (0, 0, 1)])
+        return matrix
+
     def between_centres(self) -> Array:
         """`to_frame` as OpenCV's warps want it, from pixel centre to pixel centre."""
         matrix = self.to_frame.copy()

@@ -58,7 +58,7 @@ def search_part(prepared: PreparedFrame, layers: Sequence[Layer], scanner: Scann
     is_open = (first.scores > 1) & (cv2.dilate(masked, _SKIRT, iterations=3) == 0)
     if not is_open.any():
         return Search(regions, region, layers)
-    to_region = region.from_frame() @ np.vstack([prepared.to_frame, (0, 0, 1)]) / (1, 1, CELL_PX)
+    to_region = prepared.matrix_to(region) / (1, 1, CELL_PX)
     registered = cv2.warpAffine(masked, to_region, size_of(masked), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
     try:
         second = _map_of(region, scanner.rescan(_without(prepared, registered), layers, registered, deadline))

@@ -20,7 +20,7 @@ def judge_surround(prepared: PreparedFrame) -> HeatMap:
     assert prepared.unmoved
     region, (rows, columns) = prepared.unmoved, cells_in(prepared.size)
     heat = np.zeros((rows, columns), np.float32)
-    to_taught = prepared.from_frame() @ np.vstack([region.to_frame, (0, 0, 1)])
+    to_taught = region.matrix_to(prepared)
     to_taught[:, 2] = to_taught[:, 2] / CELL_PX + to_taught[:, :2].sum(axis=1) / 2 - 0.5
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     # The outermost cells are the detectors' own blind border, so they count as outside.

@@ -62,7 +62,7 @@ def plan_resolution(data: Dataset, options: Options) -> tuple[Plan, float | None
 
     view, line, notes = within_budget(whole, names, options), options, []
     features: tuple[str, ...] = ()
-    if (subject := prepared(view).subject) == "part":  # it is looked at only once, and so needs less time in hand
+    if (subject := prepared(view).subject) == "part":  # it is planned with less time in hand than a web
         line, generous = replace(line, subject="part"), replace(generous, subject="part")
     names = options.detectors or starting(subject)
     view = within_budget(whole, names, line)
