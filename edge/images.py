@@ -1,24 +1,30 @@
 """Image files in, frames out. A frame is uint8: (height, width) grey or (height, width, 3) in B, G, R order."""
 
+import base64
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import cv2
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from edge import MAX_IMAGE_PIXELS
 from edge.errors import PickglassError
 from edge.files import write_whole
+from edge.photos import decode_photo
 
 Array = NDArray[Any]
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+PHONE_SUFFIXES = {".heic", ".heif", ".hif", ".avif"}
+_MANY_PAGES = {".tif", ".tiff", ".gif"}
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".pgm", ".ppm"} | _MANY_PAGES | PHONE_SUFFIXES
 # Pictures of these kinds are listed too, so that one which cannot be decoded is named and never passed over.
-SUFFIXES |= {".avif", ".heic", ".heif", ".jxl", ".jp2", ".gif", ".jpe", ".pnm", ".pbm", ".dng", ".cr2", ".nef", ".arw"}
+SUFFIXES |= {".jxl", ".jp2", ".j2k", ".jpe", ".mpo", ".pnm", ".pbm", ".pam", ".pfm", ".dib", ".tga", ".pcx", ".psd"}
+SUFFIXES |= {".exr", ".hdr", ".dcm", ".raw", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"}
 SIZE_TOLERANCE = 0.03
 _MAX_FILE_BYTES = 9 * MAX_IMAGE_PIXELS  # four 16-bit channels, uncompressed, and room for the rest
 # What operating systems and file servers keep among people's files. Some of it holds thumbnails.
@@ -26,8 +32,12 @@ _CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informatio
 
 
 def list_images(folder: Path, *, deep: bool = False) -> list[Path]:
-    """The image files of a folder, counted as people count (frame2 before frame10). A missing folder has none."""
-    found = _images_in(folder, deep, ()) if folder.is_dir() else ()
+    return list_files(folder, SUFFIXES, deep=deep)
+
+
+def list_files(folder: Path, suffixes: Collection[str], *, deep: bool = False) -> list[Path]:
+    """Counted as people count (frame2 before frame10). A missing folder has none."""
+    found = _files_in(folder, suffixes, deep, ()) if folder.is_dir() else ()
     return sorted(found, key=lambda path: (re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path))
 
 
@@ -35,17 +45,17 @@ def list_folders(parent: Path) -> list[Path]:
     return sorted(parent / entry.name for entry in _entries(parent) if entry.is_dir())
 
 
-def _images_in(folder: Path, deep: bool, above: tuple[Path, ...]) -> Iterator[Path]:
+def _files_in(folder: Path, suffixes: Collection[str], deep: bool, above: tuple[Path, ...]) -> Iterator[Path]:
     real = folder.resolve()
     if real in above:  # a link back to a folder that is being listed
         return
     for entry in _entries(folder):
         path = folder / entry.name
         if not entry.is_dir():
-            if path.suffix.lower() in SUFFIXES:
+            if path.suffix.lower() in suffixes:
                 yield path
         elif deep:
-            yield from _images_in(path, deep, (*above, real))
+            yield from _files_in(path, suffixes, deep, (*above, real))
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -60,11 +70,11 @@ def decode_image(path: Path) -> Array:
     """The file's pixels at their stored depth, turned upright, without alpha."""
     try:
         content = np.fromfile(path, np.uint8, 0 if path.stat().st_size > _MAX_FILE_BYTES else -1)
-        pixels = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        pixels = _decode(path, content)
     except OSError as error:
         cause = error.strerror or "it is not a file"
         raise PickglassError(f"cannot read {path}: {cause}", "check the path and its permissions") from error
-    except cv2.error:
+    except (cv2.error, ValueError, msgspec.MsgspecError):
         pixels = None
     if pixels is None:
         raise PickglassError(
@@ -74,6 +84,25 @@ def decode_image(path: Path) -> Array:
     if pixels.dtype not in (np.uint8, np.uint16):
         raise PickglassError(f"cannot read {path}: its pixels are {pixels.dtype}", "save it with 8 or 16 bits")
     return pixels
+
+
+def _decode(path: Path, content: Array) -> Array | None:
+    suffix, flags = path.suffix.lower(), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+    if suffix in PHONE_SUFFIXES:
+        return decode_photo(path, content.tobytes())
+    if suffix == ".json":  # LabelMe keeps a copy of the picture with its labels
+        copy = msgspec.json.decode(content.data, type=_WithPicture).picture
+        content = np.frombuffer(base64.b64decode(copy), np.uint8)
+    if suffix not in _MANY_PAGES:
+        return cv2.imdecode(content, flags)
+    first, *second = cv2.imdecodemulti(content, flags, range=(0, 2))[1] or [None]
+    if first is not None and second and size_of(second[0]) == size_of(first):  # a smaller one is a preview
+        raise PickglassError(f"cannot read {path}: it holds several pictures", "save each as a file of its own")
+    return first
+
+
+class _WithPicture(msgspec.Struct):
+    picture: str = msgspec.field(name="imageData")
 
 
 def read_frame(path: Path, bits: int | None = None) -> Array:

@@ -1,17 +1,15 @@
 """A folder of images or a video file, played as a camera. No picture is ever skipped."""
 
-import itertools
 import time
 from collections.abc import Callable, Generator
 from pathlib import Path
 
-import cv2
-
 from edge.cameras.camera import EndOfInput, Frame, wait_until
 from edge.config.schema import CameraConfig
 from edge.errors import PickglassError
-from edge.images import Array, list_images, read_frame
+from edge.images import Array
 from edge.recipe.manifest import CameraSettings
+from edge.sources import list_sources, read_all, whole_video
 
 Pictures = Generator[tuple[Array | None, str], None, None]
 
@@ -47,29 +45,20 @@ class Replay:
 
 def folder_pictures(folder: Path, bits: int | None) -> Pictures:
     """In the order that `inspect` takes them, named from the folder down."""
-    paths = list_images(folder, deep=True)
+    paths = list_sources(folder)
     if not paths:
-        raise PickglassError(f"{folder} holds no images", "set camera.path to a folder of frames")
-    for path in paths:
-        try:
-            pixels = read_frame(path, bits)
-        except PickglassError:
-            pixels = None
-        yield pixels, str(path.relative_to(folder))
+        raise PickglassError(f"{folder} holds no images or videos", "set camera.path to a folder of frames")
+    for file in paths:  # one by one, as decoding a batch would hold up the frame that is due
+        for path, pixels in read_all([file], bits):
+            name = path.relative_to(folder) if folder.is_dir() else path.name
+            yield None if isinstance(pixels, PickglassError) else pixels, str(name)
 
 
 def video_pictures(path: Path) -> Pictures:
-    video = cv2.VideoCapture(str(path.absolute()))
-    try:
-        for number in itertools.count():
-            found, pixels = video.read()
-            if not found and not number:
-                raise PickglassError(f"cannot play {path}: it is damaged or not a video", "correct camera.path")
-            if not found:
-                return
-            yield pixels, str(number)
-    finally:
-        video.release()
+    for number, (_, pixels) in enumerate(whole_video(path)):
+        if isinstance(pixels, PickglassError) and not number:
+            raise PickglassError(pixels.cause, "correct camera.path")
+        yield None if isinstance(pixels, PickglassError) else pixels, str(number)
 
 
 def _rounds(pictures: Callable[[Path], Pictures], path: Path, loop: bool) -> Pictures:

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.cli import quiet_decoders
 from edge.config.reader import load_config
 from edge.config.schema import Config
 from edge.errors import PickglassError
-from edge.images import Array, is_near_size, list_images, read_frame, size_of
+from edge.images import Array, is_near_size, size_of
 from edge.inspection.inspector import Inspector
 from edge.line.field import FieldOfView
 from edge.progress import CORES
@@ -29,6 +30,7 @@ from edge.runtime.budget import (
     stand_in_frame,
     warm_up,
 )
+from edge.sources import list_sources, read_each
 
 _WHOLE = "whole frame"
 _MOST_FRAMES = 30
@@ -38,10 +40,11 @@ _OVERLAP = 0.1
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("recipe", type=Path, metavar="FILE")
     parser.add_argument("--config", type=Path, metavar="FILE", help="hold the recipe against this unit.toml")
-    parser.add_argument("--frames", type=Path, metavar="DIR", help="time real frames, not a plain stand-in")
+    parser.add_argument("--frames", type=Path, metavar="DIR", help="time a folder or video of real frames, not a plain stand-in")
     parser.add_argument("--seconds", type=float, default=3.0, metavar="N", help="how long to run (default: 3)")
 
 
+@quiet_decoders()
 def main(options: Namespace) -> int:
     recipe = load_recipe(options.recipe)
     config = load_config(options.config) if options.config else Config()
@@ -67,8 +70,10 @@ def main(options: Namespace) -> int:
 
 
 def _read_frames(folder: Path, manifest: Manifest) -> list[Array]:
-    paths = list_images(folder, deep=True)
-    frames = [read_frame(path, manifest.view.bits) for path in paths[:: len(paths) // _MOST_FRAMES + 1]]
+    paths = list_sources(folder)
+    some = paths[:: len(paths) // _MOST_FRAMES + 1]
+    each = _MOST_FRAMES // max(len(some), 1)  # of a video, the first frames
+    frames = [frame for path in some for frame in itertools.islice(read_each([path], manifest.view.bits), each)]
     if not frames or not all(is_near_size(size_of(frame), manifest.view.size) for frame in frames):
         raise PickglassError("{} must hold frames of {}x{}".format(folder, *manifest.view.size), "give another folder")
     return frames

@@ -1,28 +1,29 @@
-"""Judge image files with a recipe. Exits 0 if all pass, 1 if any is rejected, 2 on an error."""
+"""Judge images and videos with a recipe. Exits 0 if all pass, 1 if any is rejected, 2 on an error."""
 
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 from edge.cli import quiet_decoders, report
 from edge.errors import PickglassError
 from edge.files import check_writable, printable
-from edge.images import Array, list_images, read_frame, write_image
+from edge.images import Array, write_image
 from edge.inspection.inspector import Inspector
 from edge.inspection.overlay import draw_verdict
 from edge.inspection.verdict import Reason, Verdict
-from edge.progress import CORES, track_map
+from edge.progress import CORES
 from edge.recipe.archive import load_recipe
+from edge.sources import list_sources, read_all
+from edge.videos import locate
 
 FILE_FAULTS = (Reason.UNREADABLE, Reason.WRONG_SIZE)
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("recipe", type=Path, metavar="FILE")
-    parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="images, or folders to search for them")
+    parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="images, videos, or folders of those")
     parser.add_argument("--json", action="store_true", help="print one JSON object per frame")
     parser.add_argument("--overlays", type=Path, metavar="DIR", help="save each frame here with its defects marked")
 
@@ -35,7 +36,7 @@ def main(options: Namespace) -> int:
         check_writable(options.overlays / _overlay_name(paths[0], set()))
     status = 0
     overlays: set[str] = set()
-    for path, (frame, verdict) in zip(paths, judge_files(inspector, paths, "Inspecting"), strict=True):
+    for path, frame, verdict in _judged(inspector, paths, "Inspecting"):
         print(_as_json(path, verdict) if options.json else printable(_as_text(path, verdict)), flush=True)
         if options.overlays and frame is not None:
             write_image(options.overlays / _overlay_name(path, overlays), draw_verdict(frame, verdict))
@@ -46,30 +47,33 @@ def main(options: Namespace) -> int:
 def _images(paths: list[Path], overlays: Path | None) -> list[Path]:
     images = []
     for path in paths:
-        found = list_images(path, deep=True) if path.is_dir() else [path]
+        found = list_sources(path)
         if overlays and path.is_dir():
             found = [image for image in found if not image.name.endswith(".marked.png")]
         if not found:
-            raise PickglassError(f"{path} holds no images", "give a folder of PNG, JPEG, BMP, TIFF or WebP files")
+            raise PickglassError(f"{path} holds no images or videos", "give a folder of files such as PNG, JPEG or MP4")
         images += found
     return images
 
 
 def judge_files(inspector: Inspector, paths: Sequence[Path], doing: str) -> Iterator[tuple[Array | None, Verdict]]:
     """Each file's frame and verdict. One that cannot be used is reported, and the batch goes on."""
-    for path, frame in zip(
-        paths, track_map(partial(_frame_or_error, bits=inspector.manifest.view.bits), paths, doing), strict=True
-    ):
+    return ((frame, verdict) for _, frame, verdict in _judged(inspector, paths, doing))
+
+
+def _judged(inspector: Inspector, paths: Sequence[Path], doing: str) -> Iterator[tuple[Path, Array | None, Verdict]]:
+    reported = None
+    for path, frame in read_all(paths, inspector.manifest.view.bits, doing):
         if isinstance(frame, PickglassError):
             report(frame)
-            yield None, Verdict.unjudged(Reason.UNREADABLE)
+            yield path, None, Verdict.unjudged(Reason.UNREADABLE)
             continue
         verdict = judge(inspector, frame)
-        if verdict.reason is Reason.WRONG_SIZE:
-            width, height = inspector.manifest.view.size
+        if verdict.reason is Reason.WRONG_SIZE and reported != (file := locate(path)[0]):  # once for a whole video
+            reported, (width, height) = file, inspector.manifest.view.size
             sizes = f"is {frame.shape[1]}x{frame.shape[0]}, but the recipe was taught on {width}x{height}"
-            report(PickglassError(f"{path} {sizes}", "use frames of that size or teach again"))
-        yield frame, verdict
+            report(PickglassError(f"{file} {sizes}", "use frames of that size or teach again"))
+        yield path, frame, verdict
 
 
 def judge(inspector: Inspector, frame: Array) -> Verdict:
@@ -83,26 +87,23 @@ def judge(inspector: Inspector, frame: Array) -> Verdict:
         raise PickglassError(f"the recipe's models will not run ({cause})", "teach it again") from error
 
 
-def _frame_or_error(path: Path, bits: int | None) -> Array | PickglassError:
-    try:
-        return read_frame(path, bits)
-    except PickglassError as error:
-        return error
-
-
 def _overlay_name(path: Path, taken: set[str]) -> str:
     """Never an input's own name, and never the same twice, whichever folders the images came from."""
-    name, copy = f"{path.stem}.marked.png", 1
+    file, number = locate(path)
+    stem = file.stem if number is None else f"{file.stem}-{number:06}"
+    name, copy = f"{stem}.marked.png", 1
     while name in taken:
         copy += 1
-        name = f"{path.stem}-{copy}.marked.png"
+        name = f"{stem}-{copy}.marked.png"
     taken.add(name)
     return name
 
 
 def _as_json(path: Path, verdict: Verdict) -> str:
     fields = {key: value for key, value in asdict(verdict).items() if key in ("reason", "score", "ms", "defects")}
-    return json.dumps({"path": str(path), "verdict": "pass" if verdict.passed else "reject", **fields})
+    file, number = locate(path)
+    place = {"path": str(file)} | ({} if number is None else {"frame": number})
+    return json.dumps({**place, "verdict": "pass" if verdict.passed else "reject", **fields})
 
 
 def _as_text(path: Path, verdict: Verdict) -> str:

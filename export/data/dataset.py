@@ -1,40 +1,46 @@
-"""Reads the layout of a folder of teaching or test frames."""
+"""Reads a folder of teaching or test frames: its layout, its videos, and its masks or labels."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from edge.cameras.settings_file import CAMERA_FILE, read_settings
 from edge.errors import PickglassError
 from edge.files import printable
-from edge.images import Array, decode_image, is_near_size, list_folders, list_images, size_of
+from edge.images import SUFFIXES, Array, is_near_size, size_of
 from edge.recipe.manifest import CameraSettings
-from export.data.masks import SPLITS, is_mask, match_masks
+from edge.sources import list_sources
+from edge.videos import frame_path, is_video, locate, survey
+from export.data.labels.collection import FrameLabels, LabelCollection
+from export.data.labels.drawing import LabelMask, oriented
+from export.data.masks import is_mask, marked_in, match_masks
+from export.data.names import DEFECT, is_bad, is_container, is_good, is_label_folder
+from export.data.splits import choose_split, unread_splits
 
-# Not any name that starts so: "normal wear" and "good and bad" must never be taught as good.
-_GOOD_NAME = re.compile(
-    r"(good|ok|pass|passed|normal|defect.?free|no.?defects?)(.?(images|frames|parts|samples|run|lot|batch))?[\W\d_]*",
-    re.IGNORECASE,
-)
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`kind` is None for a good frame."""
+    """`kind` is None for a good frame. The `path` of a video's frame is such as clip.mp4#12."""
 
     path: Path
     kind: str | None = None
     mask_path: Path | None = None
+    labels: LabelMask | None = None
+    is_key: bool = False
 
     def read_mask(self, size: tuple[int, int]) -> Array | None:
         """255 on the defect; None without a mask, or if it marks nothing. `size` is the frame's width and height."""
-        if self.mask_path is None:
+        if self.labels:
+            marked = self.labels.draw(size)
+        elif self.mask_path:
+            marked = marked_in(self.mask_path)
+        else:
             return None
-        marked = _marked(self.mask_path)
         if not is_near_size(size_of(marked), size):
             raise PickglassError(f"mask {self.mask_path} is not the size of {self.path}", "draw it at the frame's size")
         return cv2.resize(marked, size, interpolation=cv2.INTER_NEAREST) if marked.any() else None
@@ -42,58 +48,73 @@ class Sample:
 
 @dataclass(frozen=True)
 class Dataset:
+    """`notes` tell the user how the folder was read, where that is not plain to see."""
+
     good: list[Sample]
     faulty: list[Sample]
     camera: CameraSettings | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def kinds(self) -> list[str]:
         return sorted({sample.kind for sample in self.faulty if sample.kind})
 
 
-def read_dataset(root: Path, split: str = "train") -> Dataset:
-    """A plain folder of good frames, `good/` beside one folder per kind, or those inside `split` (MVTec)."""
-    base = _base(root, split)
-    images = list_images(base, deep=True)
-    kinds = _kinds(base, [path for path in images if not is_mask(path.relative_to(base))])
+def read_dataset(root: Path, split: str = "train", accept: Collection[str] = ()) -> Dataset:
+    """A video, or a folder: of good frames, of `good/` beside one folder per kind, or of frames with label files.
+
+    Where it is divided, only what serves for `split` is read. A frame with defects of several kinds goes by one that
+    is not in `accept`.
+    """
+    if is_video(root) and root.is_file():
+        return Dataset(list(_frames_of(Sample(root), split)), [])
+    if not root.is_dir():
+        raise PickglassError(f"{root} is not a folder or a video", "give the folder that holds the frames")
+    files = list_sources(root)
+    frames = [path for path in files if not is_mask(path.relative_to(root))]
+    labels = LabelCollection(root, frames, unread_splits(root, frames, split))
+    if not frames and not labels.pictures:
+        raise PickglassError(f"{root} holds no images or videos", "put frames in it, such as PNG, JPEG or MP4 files")
+    part = choose_split(root, [*frames, *labels.pictures], split, labels.splits, bool(labels.formats))
+    images = [path for path in files if path.suffix.lower() in SUFFIXES and path.is_relative_to(part.base)]
+    if labels.formats:
+        samples, notes = _by_labels(part.base, part.frames, images, labels, accept, split)
+    else:
+        found = _by_folders(part.base, part.frames, images, split)
+        samples, notes = [frame for sample in found for frame in _frames_of(sample, split)], []
+    if part.others:
+        notes.append(f"Did not read {_some(part.others, root)}: outside train, val and test.")
+    good, faulty = ([sample for sample in samples if bool(sample.kind) == wanted] for wanted in (False, True))
+    camera = _camera({root, part.base, *(sample.path.parent for sample in good)})
+    return Dataset(good, faulty, camera, tuple(map(printable, notes)))
+
+
+def _by_folders(base: Path, frames: Sequence[Path], images: Sequence[Path], split: str) -> list[Sample]:
+    kinds = _kinds(base, frames)
     masks = match_masks(base, images, [path for path, kind in kinds.items() if kind or path.parent == base])
-    good = [Sample(path) for path, kind in kinds.items() if not kind]
-    faulty = [Sample(path, kind, masks.get(path)) for path, kind in kinds.items() if kind]
-    data = Dataset(good, faulty, _camera({root, base, *(sample.path.parent for sample in good)}))
-    for sample in good:
-        if sample.path in masks and _marked(masks[sample.path]).any():
+    for path, kind in kinds.items():
+        if not kind and path in masks and marked_in(masks[path]).any():
             raise PickglassError(
-                f"{sample.path} would count as good, but {masks[sample.path].name} marks a defect in it",
+                f"{path} would count as good, but {masks[path].name} marks a defect in it",
                 "give a folder that holds good/ beside one folder per kind of defect",
             )
-    if faulty and not masks and len(images) > len(kinds):
-        stray = next(path for path in images if path not in kinds)
+    stray = next((path for path in images if is_mask(path.relative_to(base))), None)
+    if any(kinds.values()) and not masks and stray:
         raise PickglassError(f"{stray} seems to be a mask, but no faulty frame has its name", "rename or remove it")
-    if split == "train" and not good and not masks:
+    if split == "train" and all(kinds.values()) and not masks:
         raise PickglassError(
-            f"{base} has no good/ folder and no masks, and any other folder, such as {data.kinds[0]}/, counts as "
-            "a kind of defect",
+            f"{base} has no good/ folder, no labels and no masks, and any other folder, such as "
+            f"{min(filter(None, kinds.values()))}/, counts as a kind of defect",
             "put the good frames, or their folders, in good/",
         )
-    return data
-
-
-def _base(root: Path, split: str) -> Path:
-    if not root.is_dir():
-        raise PickglassError(f"{root} is not a folder", "give the folder that holds the frames")
-    splits = {folder.name.lower(): folder for folder in list_folders(root) if folder.name.lower() in SPLITS}
-    if splits and split not in splits:
-        raise PickglassError(f"{root} has no {split}/ folder", "add one, or give the folder that holds the frames")
-    return splits.get(split, root)
+    return [Sample(path, kind, masks.get(path) if kind else None) for path, kind in kinds.items()]
 
 
 def _kinds(base: Path, frames: Sequence[Path]) -> dict[Path, str | None]:
     """Each frame's kind, from the folder of `base` that it lies in. None is good."""
-    if not frames:
-        raise PickglassError(f"{base} holds no images", "put PNG, JPEG, BMP, TIFF or WebP frames in it")
     folders = {path: printable(path.relative_to(base).parts[0]) for path in frames if path.parent != base}
-    good = set(filter(_GOOD_NAME.fullmatch, folders.values()))
-    if not good and _GOOD_NAME.fullmatch(base.resolve().name):  # good/ itself, with a folder for each run
+    good = set(filter(is_good, folders.values()))
+    if not good and is_good(base.resolve().name):  # good/ itself, with a folder for each run
         return dict.fromkeys(frames)
     if folders and len(folders) < len(frames):
         raise PickglassError(
@@ -103,12 +124,100 @@ def _kinds(base: Path, frames: Sequence[Path]) -> dict[Path, str | None]:
     return {path: None if folders.get(path) in good else folders.get(path) for path in frames}
 
 
-def _marked(mask_path: Path) -> Array:
-    """Masks come as 0/1, as small class numbers, or as 0/255 with JPEG's ripples around the edge."""
-    pixels = decode_image(mask_path)
-    levels = pixels if pixels.ndim == 2 else np.maximum.reduce(cv2.split(pixels))
-    highest = levels.max()
-    return np.multiply(levels > (highest // 4 if highest > 127 else 0), 255, dtype=np.uint8)
+def _by_labels(
+    base: Path,
+    files: Sequence[Path],
+    images: Sequence[Path],
+    labels: LabelCollection,
+    accept: Collection[str],
+    split: str,
+) -> tuple[list[Sample], list[str]]:
+    """A frame that has no label is good, unless its folder or a mask says otherwise, or the labels list good frames."""
+    frames = [frame for path in files for frame in _frames_of(Sample(path), split)]
+    _check_frame_numbers(labels, files, frames)
+    masks = match_masks(base, images, files)
+    named = {label.kind for each in labels.frames.values() for label, _, _ in each.defects}
+    folders = _folder_kinds(base, files, named)
+    samples, drawn, unlabelled, unknown = [], {}, [], []
+    for frame in frames:
+        file = locate(frame.path)[0]
+        own, mask = labels.frames.get(frame.path) or labels.frames.get(file), masks.get(file)
+        kind = _main_kind(own, accept) if own else None
+        if kind and own and file in folders and not folders[file]:
+            raise PickglassError(
+                f"{frame.path} lies among the good frames, but {own.defects[0][1]} marks a defect in it",
+                "move it out of that folder, or remove the label",
+            )
+        kind = kind or folders.get(file) or (DEFECT if mask and marked_in(mask).any() else None)
+        if not (kind or own or file in folders):
+            if labels.lists_good or file in labels.unseen:
+                unknown.append(frame.path)
+                continue
+            unlabelled.append(frame.path)
+        if own and (sets := own.shapes(without=() if kind in accept else list(accept))):
+            drawn[frame.path] = LabelMask(sets)
+        samples.append(replace(frame, kind=kind, mask_path=mask if kind else None))
+    drawn = oriented(drawn)
+    faulty = sum(bool(sample.kind) for sample in samples)
+    notes = [f"Read {' and '.join(labels.formats)} labels: {faulty} of {len(samples)} frames have a defect."]
+    if unlabelled:
+        notes.append(f"Took frames with no label as good: {_some(unlabelled, base)}.")
+    if unknown:
+        notes.append(f"Left out {_some(unknown, base)}: the labels say neither good nor faulty.")
+    if any(each.as_stored for each in drawn.values()):
+        notes.append("The labels fit the photos as they are stored, so they were turned upright with them.")
+    if not samples:
+        raise PickglassError(f"the labels in {base} say of no frame whether it is good", "label them, and export again")
+    return [replace(sample, labels=drawn.get(sample.path)) for sample in samples], notes
+
+
+def _main_kind(labels: FrameLabels, accept: Collection[str]) -> str | None:
+    counts = Counter(label.kind for label, _, _ in labels.defects)
+    return min(counts, key=lambda kind: (kind in accept, is_bad(kind), -counts[kind], kind), default=None)
+
+
+def _folder_kinds(base: Path, files: Sequence[Path], named: Collection[str]) -> dict[Path, str | None]:
+    """For frames whose folder tells. Beside labels, a folder is more often a day or a lot than a kind."""
+
+    def telling(folder: Path) -> list[str]:
+        return [printable(name) for name in folder.relative_to(base).parts if not is_container(name)]
+
+    names = {folder: telling(folder) for folder in {path.parent for path in files}}
+    has_good = any(is_good(each[0]) for each in names.values() if each)
+    kinds: dict[Path, str | None] = {}
+    for folder, each in names.items():
+        if bad := [name for name in each if is_bad(name) or name in named]:
+            kinds[folder] = bad[-1]
+        elif any(map(is_good, each)):
+            kinds[folder] = None
+        elif has_good and each and not is_label_folder(each[0]):
+            kinds[folder] = each[0]
+    return {path: kinds[path.parent] for path in files if path.parent in kinds}
+
+
+def _frames_of(sample: Sample, split: str) -> Iterator[Sample]:
+    """A video that breaks off stops teaching. In a test it ends with a frame that cannot be read, like a bad image."""
+    if not is_video(sample.path):
+        yield sample
+        return
+    keys, fault = survey(sample.path)
+    if fault and split == "train":
+        raise fault
+    for number, is_key in enumerate([*keys, False] if fault else keys):
+        yield Sample(frame_path(sample.path, number), sample.kind, is_key=is_key)
+
+
+def _check_frame_numbers(labels: LabelCollection, files: Sequence[Path], frames: Sequence[Sample]) -> None:
+    videos, paths = set(filter(is_video, files)), {frame.path for frame in frames}
+    for path in labels.frames.keys() - paths - videos if videos else ():
+        video, number = locate(path)
+        if video in videos:
+            raise PickglassError(f"there are labels for frame {number} of {video}, which ends before", "count from 0")
+
+
+def _some(paths: Sequence[Path], base: Path) -> str:
+    names = ", ".join(path.relative_to(base).as_posix() for path in paths[:_MOST_NAMED])
+    return names + (f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else "")
 
 
 def _camera(folders: set[Path]) -> CameraSettings | None:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge.errors import PickglassError
-from edge.files import printable
-from edge.images import list_folders, list_images
+import cv2
+import numpy as np
 
-SPLITS = ("train", "test")
-_MASK_FOLDER = re.compile(r"masks?|ground.?truths?|gt|annotations?", re.IGNORECASE)
+from edge.errors import PickglassError
+from edge.images import Array, decode_image, list_folders, list_images
+from export.data.names import folded, is_mask_folder, split_of
+
 _MASK_ENDING = re.compile(r"[-_](mask|gt)$", re.IGNORECASE)
 
 Place = tuple[str, ...]
@@ -17,7 +18,15 @@ Place = tuple[str, ...]
 
 def is_mask(path: Path) -> bool:
     """`path` starts below the folder that the user gave."""
-    return bool(_MASK_ENDING.search(path.stem)) or any(map(_MASK_FOLDER.fullmatch, path.parts[:-1]))
+    return bool(_MASK_ENDING.search(path.stem)) or any(map(is_mask_folder, path.parts[:-1]))
+
+
+def marked_in(mask_path: Path) -> Array:
+    """Masks come as 0/1, as small class numbers, or as 0/255 with JPEG's ripples around the edge."""
+    pixels = decode_image(mask_path)
+    levels = pixels if pixels.ndim == 2 else np.maximum.reduce(cv2.split(pixels))
+    highest = levels.max()
+    return np.multiply(levels > (highest // 4 if highest > 127 else 0), 255, dtype=np.uint8)
 
 
 def match_masks(base: Path, images: Sequence[Path], frames: Sequence[Path]) -> dict[Path, Path]:
@@ -43,14 +52,14 @@ def match_masks(base: Path, images: Sequence[Path], frames: Sequence[Path]) -> d
 def _masks_outside(base: Path) -> dict[Place, Path]:
     """In the MVTec layout, the folder of masks lies beside train/ and test/."""
     real = base.resolve()
-    if real.name.lower() not in SPLITS:
+    if not split_of([real.name]):
         return {}
-    homes = [folder for folder in list_folders(real.parent) if _MASK_FOLDER.fullmatch(folder.name)]
+    homes = [folder for folder in list_folders(real.parent) if is_mask_folder(folder.name)]
     masks = {_place(path.relative_to(home)): path for home in homes for path in list_images(home, deep=True)}
     return {place[1:] if place[0] == real.name.lower() else place: path for place, path in masks.items()}
 
 
 def _place(path: Path) -> Place:
     """What a frame's path and its mask's have in common."""
-    folders = [name for name in path.parts[:-1] if not _MASK_FOLDER.fullmatch(name)]
-    return tuple(printable(name).casefold() for name in (*folders, _MASK_ENDING.sub("", path.stem)))
+    folders = [name for name in path.parts[:-1] if not is_mask_folder(name)]
+    return tuple(folded(name) for name in (*folders, _MASK_ENDING.sub("", path.stem)))

@@ -1,5 +1,7 @@
 """Each teaching finds its own pose for a part. Ignored areas that were drawn on one picture are moved onto that."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from msgspec.structs import replace
@@ -11,8 +13,22 @@ from edge.inspection.prepare import Preparation
 from edge.inspection.registration import TEMPLATE, RegistrationSettings
 from edge.inspection.verdict import CannotJudge
 from edge.recipe.archive import Model, Recipe
-from edge.recipe.manifest import View
+from edge.recipe.manifest import Box, Polygon, View
 from export.teaching.options import Options
+
+
+def check_areas(areas: Sequence[Polygon], region: Box) -> None:
+    """An area that hides nothing was drawn on another picture, or mistyped."""
+    for area in areas:
+        covered = np.zeros((region.height, region.width), np.uint8)
+        cv2.fillPoly(covered, [np.array(area, np.int32)], 1, offset=(-region.x, -region.y))
+        if not covered.any():
+            corners = ",".join(str(number) for corner in area for number in corner)
+            inspected = f"{region.width}x{region.height} pixels from {region.x},{region.y}"
+            raise PickglassError(
+                f"the ignored area {corners} lies outside what is inspected, which is {inspected}",
+                "give its corners in the frame's pixels, or leave it out",
+            )
 
 
 def with_areas_on_part(view: View, registration: Model | None, options: Options) -> View:

@@ -4,22 +4,29 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
 from statistics import median_high, median_low
 
 import cv2
 
 from edge.errors import PickglassError
-from edge.images import Array, decode_image, depth_of, is_near_size, read_frame, size_of
+from edge.images import Array, decode_image, depth_of, is_near_size, size_of
 from edge.inspection.image_quality import brightness
 from edge.inspection.prepare import Preparation
 from edge.progress import track_map
 from edge.recipe.manifest import Box, View
+from edge.sources import read_each, read_one
+from edge.videos import even_choice, in_sequence, is_video, locate
 from export.data.dataset import Dataset, Sample
+from export.data.fingerprints import fingerprint
+from export.teaching.ignored_areas import check_areas
 from export.teaching.options import Options
 from export.trainers.frames import spread
 
 LEAST_SIDE_PX = 16
 _LEAST_LOADED = 12
+_MOST_OF_VIDEO = 120
 _MEMORY_BYTES = 300 * 2**20  # for the good frames, and again for the faulty ones
 
 
@@ -30,11 +37,13 @@ class LoadedFrame:
     sample: Sample
     image: Array
     brightness: float
+    fingerprint: str = ""
 
 
 def choose_view(data: Dataset, options: Options) -> View:
     """The whole region, at its own size."""
-    looks = list(track_map(_look, spread(data.good or data.faulty, 7), "Looking at frames"))
+    files = list(dict.fromkeys(locate(sample.path)[0] for sample in data.good or data.faulty))
+    looks = list(track_map(_look, spread(files, 7), "Looking at frames"))
     width, height = median_low(look.size for look in looks)
     region = options.region or Box(0, 0, width, height)
     if region.x + region.width > width or region.y + region.height > height:
@@ -44,6 +53,11 @@ def choose_view(data: Dataset, options: Options) -> View:
     if min(region.width, region.height) < LEAST_SIDE_PX:
         raise PickglassError(
             f"{region.width}x{region.height} pixels are too few", "use larger frames or a larger region"
+        )
+    check_areas(options.ignore, region)
+    if options.bits and (used := median_low(look.bits or 8 for look in looks)) > options.bits:
+        raise PickglassError(
+            f"--bits is {options.bits}, but the frames use {used} bits and would be white", f"give --bits {used}"
         )
     bits = options.bits or _bits(looks)
     colour = any(look.colour > 3 << (look.bits or 8) - 8 for look in looks)
@@ -55,18 +69,29 @@ def load_frames(data: Dataset, view: View) -> list[LoadedFrame]:
     most = max(_MEMORY_BYTES // (math.prod(view.working_size) * (3 if view.colour else 1)), _LEAST_LOADED)
     prepare = Preparation(view)
 
-    def read(sample: Sample) -> LoadedFrame:
-        frame = read_frame(sample.path, view.bits)
+    def load(sample: Sample, frame: Array) -> LoadedFrame:
         if not is_near_size(size_of(frame), view.size):
             raise PickglassError(
                 f"{sample.path} is {frame.shape[1]}x{frame.shape[0]}, but the other frames are "
                 f"{view.size[0]}x{view.size[1]}",
                 "remove it or save it at that size",
             )
-        return LoadedFrame(sample, prepare.crop(frame).copy(), brightness(frame))
+        return LoadedFrame(sample, prepare.crop(frame).copy(), brightness(frame), fingerprint(frame))
 
-    samples = [*spread(data.good, most), *_mix_kinds(spread(data.faulty, most))]
-    return list(track_map(read, samples, "Reading frames"))
+    good, faulty = _choice(data.good, most), _choice(data.faulty, most)
+    samples = sorted([*good, *faulty], key=lambda sample: in_sequence(sample.path))
+    frames = read_each([sample.path for sample in samples], view.bits, "Reading frames")
+    loaded = {sample: load(sample, frame) for sample, frame in zip(samples, frames, strict=True)}
+    return [loaded[sample] for sample in (*good, *_mix_kinds(faulty))]
+
+
+def _choice(samples: Sequence[Sample], most: int) -> list[Sample]:
+    """A video's frames are so many and so alike that a few of each kind teach as much as all."""
+    chosen: list[Sample] = []
+    for (file, _), run in groupby(samples, lambda sample: (locate(sample.path)[0], sample.kind)):
+        frames = list(run)
+        chosen += even_choice(frames, [frame.is_key for frame in frames], _MOST_OF_VIDEO) if is_video(file) else frames
+    return even_choice(chosen, [sample.is_key for sample in chosen], most)
 
 
 @dataclass(frozen=True)
@@ -78,8 +103,8 @@ class _FileTraits:
     bits: int | None
 
 
-def _look(sample: Sample) -> _FileTraits:
-    pixels = decode_image(sample.path)
+def _look(file: Path) -> _FileTraits:
+    pixels = read_one(file) if is_video(file) else decode_image(file)
     planes = cv2.split(pixels)
     colour = max(cv2.norm(planes[index - 1], plane, cv2.NORM_INF) for index, plane in enumerate(planes))
     return _FileTraits(size_of(pixels), colour, depth_of(pixels) if pixels.itemsize > 1 else None)

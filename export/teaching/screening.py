@@ -25,6 +25,10 @@ _ANOTHER_PRODUCT = "it seems to show another product"
 
 def prepare_screened(frames: Sequence[LoadedFrame], view: View, options: Options) -> PreparedData:
     """Without repeats of one picture, and without strays of another product."""
+    return replace(_screened(frames, view, options), fingerprints=tuple(sorted({each.fingerprint for each in frames})))
+
+
+def _screened(frames: Sequence[LoadedFrame], view: View, options: Options) -> PreparedData:
     prepared_data = prepare_data(frames, view, options)
     if options.keep_all or not prepared_data.has_good_frames:
         return prepared_data
