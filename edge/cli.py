@@ -15,8 +15,9 @@ from typing import NoReturn
 from edge.errors import PickglassError
 from edge.files import printable
 
-BOARD_COMMANDS = ("inspect", "run", "capture", "bench", "doctor", "password", "receive")
-_EXPORT_EXTRA = ("matplotlib", "onnx", "packaging", "scipy", "skl2onnx", "sklearn")
+BOARD_COMMANDS = ("inspect", "run", "capture", "bench", "doctor", "sensitivity", "password", "receive")
+_EXPORT_EXTRA = {"matplotlib", "onnx", "packaging", "scipy", "skl2onnx", "sklearn"}
+_EXPORT_EXTRA |= {"charset_normalizer", "pycocotools", "yaml"}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -95,10 +95,10 @@ def _decode(path: Path, content: Array) -> Array | None:
         content = np.frombuffer(base64.b64decode(copy), np.uint8)
     if suffix not in _MANY_PAGES:
         return cv2.imdecode(content, flags)
-    first, *second = cv2.imdecodemulti(content, flags, range=(0, 2))[1] or [None]
-    if first is not None and second and size_of(second[0]) == size_of(first):  # a smaller one is a preview
+    pages = cv2.imdecodemulti(content, flags, range=(0, 2))[1]
+    if len(pages) > 1 and size_of(pages[1]) == size_of(pages[0]):  # a smaller one is a preview
         raise PickglassError(f"cannot read {path}: it holds several pictures", "save each as a file of its own")
-    return first
+    return pages[0] if pages else None
 
 
 class _WithPicture(msgspec.Struct):

@@ -40,7 +40,7 @@ def decode_photo(path: Path, content: bytes) -> NDArray[Any] | None:
                 return None
             upright = exif_transpose(photo)
             if upright.mode == "I;16":  # grey of 10 or 12 bits, which `convert` would clip
-                return (np.asarray(upright) >> 8).astype(np.uint8)
+                return np.asarray(np.asarray(upright) >> 8, np.uint8)
             return np.ascontiguousarray(np.asarray(upright.convert("RGB"))[..., ::-1])
     except (PickglassError, MemoryError):
         raise

@@ -47,7 +47,8 @@ def _read_all(paths: Sequence[Path], bits: int | None) -> Iterator[Read]:
             return path, error
 
     for video, run in groupby(paths, lambda path: file if is_video(file := locate(path)[0]) else None):
-        yield from _from_video(video, run) if video else in_batches(read_image, list(run))
+        together = list(run)
+        yield from _from_video(video, together) if video else in_batches(read_image, together)
 
 
 def _from_video(file: Path, paths: Iterable[Path]) -> Iterator[Read]:

@@ -49,7 +49,10 @@ class Video:
     def __init__(self, path: Path) -> None:
         self.path, self.number, self._seconds = path, -1, 0.0
         self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-        if self._capture.get(cv2.CAP_PROP_FRAME_WIDTH) * self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_IMAGE_PIXELS:
+        if (
+            self._capture.get(cv2.CAP_PROP_FRAME_WIDTH) * self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+            > MAX_IMAGE_PIXELS
+        ):
             raise self._fault(f"its frames are over {MAX_IMAGE_PIXELS // 10**6} megapixels", "record smaller ones")
 
     @property

@@ -40,7 +40,9 @@ _OVERLAP = 0.1
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("recipe", type=Path, metavar="FILE")
     parser.add_argument("--config", type=Path, metavar="FILE", help="hold the recipe against this unit.toml")
-    parser.add_argument("--frames", type=Path, metavar="DIR", help="time a folder or video of real frames, not a plain stand-in")
+    parser.add_argument(
+        "--frames", type=Path, metavar="DIR", help="time a folder or video of real frames, not a plain stand-in"
+    )
     parser.add_argument("--seconds", type=float, default=3.0, metavar="N", help="how long to run (default: 3)")
 
 

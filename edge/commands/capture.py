@@ -2,12 +2,13 @@
 
 import re
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import msgspec
 
-from edge.cameras import open_camera
+from edge.cameras import Camera, Frame, open_camera
 from edge.cameras.sampling import shots
 from edge.cameras.settings_file import CAMERA_FILE, read_settings, write_settings
 from edge.config.reader import load_config
@@ -16,6 +17,8 @@ from edge.errors import PickglassError
 from edge.images import is_near_size, list_images, read_frame, size_of, write_image
 from edge.progress import track
 from edge.recipe.manifest import CameraSettings
+from edge.sources import read_each
+from edge.videos import even_choice, frame_path, survey
 
 MAX_COUNT = 100_000
 
@@ -40,12 +43,10 @@ def main(options: Namespace) -> int:
     saved, file = 0, _earlier_settings(folder)
     before = read_settings(file) if file else None
     lock = msgspec.structs.replace(before.as_recorded(), **_given(config.camera.lock)) if before else config.camera.lock
-    with (
-        closing(
-            open_camera(msgspec.structs.replace(config.camera, lock=lock), triggered=config.camera_is_triggered)
-        ) as camera,
-        closing(shots(camera, config, options.every_ms and options.every_ms / 1e3)) as frames,
-    ):
+    with ExitStack() as stack:
+        camera_config = msgspec.structs.replace(config.camera, lock=lock)
+        camera = stack.enter_context(closing(open_camera(camera_config, triggered=config.camera_is_triggered)))
+        frames = stack.enter_context(closing(_frames(camera, config, options)))
         if file and before:
             _check_same(camera.locked, before, file)
         if camera.locked and not (earlier and (folder / CAMERA_FILE).exists()):
@@ -62,6 +63,19 @@ def main(options: Namespace) -> int:
             saved += 1
     print(f"Saved {saved} of {options.count} frames in {folder}{_describe(camera.locked)}")
     return 0
+
+
+def _frames(camera: Camera, config: Config, options: Namespace) -> Generator[Frame, None, None]:
+    """Of a video that nothing paces, frames from all over it, key frames among them."""
+    video = config.camera.path if config.camera.kind == "video" else None
+    if not video or options.every_ms is not None or config.trigger.source in ("pin", "software"):
+        yield from shots(camera, config, options.every_ms and options.every_ms / 1e3)
+        return
+    keys, fault = survey(video)
+    if fault:
+        raise fault
+    chosen = [frame_path(video, number) for number in even_choice(range(len(keys)), keys, options.count)]
+    yield from (Frame(pixels, 0.0) for pixels in read_each(chosen, None))
 
 
 def _earlier_settings(folder: Path) -> Path | None:

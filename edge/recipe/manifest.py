@@ -8,6 +8,7 @@ from edge import MAX_IMAGE_PIXELS
 
 FORMAT = 2
 LEAST_TILE_PX = 256
+SENSITIVITY_RANGE = (0.01, 100.0)
 
 Positive = Annotated[float, Meta(gt=0)]
 Pixels = Annotated[int, Meta(ge=0, le=65_535)]
@@ -128,6 +129,7 @@ class Manifest(Record, frozen=True, kw_only=True):
     `border_px` is the strip inside the region, in frame pixels, that the recipe cannot see.
     `sensitivity` multiplies every score. `teaching` and `changes` are lines for people to read.
     `budget_ms` is the time that it needs for a frame, for a unit that sets none itself.
+    `taught_frames` are the fingerprints of the frames that teaching read.
     """
 
     format: Annotated[int, Meta(ge=1)] = FORMAT
@@ -145,6 +147,7 @@ class Manifest(Record, frozen=True, kw_only=True):
     budget_ms: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     taught_for: LineSpeed | None = None
     teaching: tuple[str, ...] = ()
+    taught_frames: tuple[str, ...] = ()
     judgement: Judgement | None = None
     changes: tuple[str, ...] = ()
 

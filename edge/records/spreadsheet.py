@@ -27,11 +27,11 @@ Row = dict[str, object]
 def roll_csv(report: RollReport) -> Iterator[str]:
     """The column `what` says what each row is. The last is for the whole roll."""
     rows = ({"roll": report.roll.name} | row for row in _roll_rows(report))
-    return _lines(_ROLL, (list(map(row.get, _ROLL.split(","))) for row in rows))
+    return csv_lines(_ROLL, (list(map(row.get, _ROLL.split(","))) for row in rows))
 
 
 def outcomes_csv(entries: Iterable[Entry]) -> Iterator[str]:
-    return _lines(_OUTCOMES, map(_outcome_row, entries))
+    return csv_lines(_OUTCOMES, map(_outcome_row, entries))
 
 
 def _roll_rows(report: RollReport) -> Iterator[Row]:
@@ -83,7 +83,7 @@ def _outcome_row(entry: Entry) -> Sequence[object]:
     )
 
 
-def _lines(header: str, rows: Iterable[Sequence[object]]) -> Iterator[str]:
+def csv_lines(header: str, rows: Iterable[Sequence[object]]) -> Iterator[str]:
     """In large pieces, since a web server pays for each."""
     text = io.StringIO()
     text.write(f"{BYTE_ORDER_MARK}{header}\r\n")

@@ -16,13 +16,14 @@ from edge.images import SUFFIXES, read_frame
 from edge.inspection.detectors import NAMES
 from edge.recipe.archive import load_recipe
 from edge.recipe.manifest import Box, LineSpeed, Manifest, Polygon
+from edge.videos import is_video
 from export.teaching.costs import BOARDS
 from export.teaching.options import USUAL_FPS, Options
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="good frames, or good/ beside one folder per kind of defect")
+    add("folder", type=Path, metavar="DIR", help="good frames or a video; good/ beside kinds; or labelled frames")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the recipe to write")
     add("--detector", dest="detectors", action="append", choices=NAMES, help="use exactly these; may be repeated")
     add(
@@ -59,8 +60,10 @@ def configure(parser: ArgumentParser) -> None:
 
 @quiet_decoders()
 def main(arguments: Namespace) -> int:
-    if arguments.output.suffix.lower() in SUFFIXES:  # a slip must not overwrite a frame
-        raise PickglassError(f"{arguments.output} is the name of an image", "give -o a name such as cloth.recipe")
+    if arguments.output.suffix.lower() in SUFFIXES or is_video(arguments.output):  # a slip must not overwrite a frame
+        raise PickglassError(
+            f"{arguments.output} is the name of an image or video", "give -o a name such as cloth.recipe"
+        )
     check_writable(arguments.output)
     from export.teaching.teach import teach, teach_again
 

@@ -59,7 +59,9 @@ def is_container(name: str) -> bool:
 
 def split_of(names: Iterable[str]) -> str | None:
     """The first of SPLITS that one of `names` stands for."""
-    return next((SPLITS[found.lastindex - 1] for found in map(_SPLIT.fullmatch, names) if found and found.lastindex), None)
+    return next(
+        (SPLITS[found.lastindex - 1] for found in map(_SPLIT.fullmatch, names) if found and found.lastindex), None
+    )
 
 
 def folded(name: object) -> str:

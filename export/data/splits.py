@@ -45,7 +45,9 @@ def choose_split(
         places = {path: places.get(path, rest) for path in frames}
     chosen = [path for path in frames if path in places and places[path][0] == split]
     homes = {places[path][1] for path in chosen}
-    return ChosenSplit(homes.pop() if len(homes) == 1 else root, chosen, [path for path in frames if path not in places])
+    return ChosenSplit(
+        homes.pop() if len(homes) == 1 else root, chosen, [path for path in frames if path not in places]
+    )
 
 
 def _choose(present: Collection[str], wanted: str) -> str | None:
@@ -65,6 +67,8 @@ def _by_folder(root: Path, frames: Sequence[Path]) -> dict[Path, tuple[str, Path
 
     found = {path: each for path in frames if (each := place(path.parent))}
     if not any(is_at_top or split == "train" for split, _, is_at_top in found.values()):
+        return {}
+    if len(found) < len(frames) and all(split == "val" for split, _, _ in found.values()):  # it is a kind's name
         return {}
     # In good/train/ beside hole/train/, the kinds lie above the splits.
     is_below_kinds = any(is_good(home.parent.name) for _, home, is_at_top in found.values() if not is_at_top)

@@ -9,10 +9,12 @@ import cv2
 import numpy as np
 
 from edge.errors import PickglassError
-from edge.images import Array, read_frame, resize, size_of, to_colour, to_grey
+from edge.images import Array, resize, size_of, to_colour, to_grey
 from edge.inspection.inspector import Inspector
 from edge.inspection.overlay import draw_verdict
 from edge.inspection.verdict import Verdict
+from edge.sources import read_each
+from edge.videos import in_sequence
 from export.evaluation.outcomes import FrameResult
 
 SHOWN = 6
@@ -36,7 +38,11 @@ def worst_cards(inspector: Inspector, group: Sequence[FrameResult]) -> list[Gall
     wrong = [outcome for outcome in ranked if outcome.rejected != outcome.faulty]
     # Frames that were not judged all score alike. Two of them leave room for those that have a heat map.
     worst = [*[each for each in wrong if not each.judged][:2], *(each for each in wrong if each.judged)]
-    return [_card(inspector, outcome) for outcome in worst[:SHOWN] or ranked[:2]]
+    shown = worst[:SHOWN] or ranked[:2]
+    to_read = sorted(shown, key=lambda outcome: in_sequence(outcome.sample.path))
+    frames = read_each([outcome.sample.path for outcome in to_read], inspector.manifest.view.bits)
+    cards = [_card(inspector, outcome, frame) for outcome, frame in zip(to_read, frames, strict=True)]
+    return sorted(cards, key=lambda card: shown.index(card.outcome))
 
 
 def heat_colours(scores: Array) -> Array:
@@ -46,8 +52,7 @@ def heat_colours(scores: Array) -> Array:
     )
 
 
-def _card(inspector: Inspector, outcome: FrameResult) -> GalleryEntry:
-    frame = read_frame(outcome.sample.path, inspector.manifest.view.bits)
+def _card(inspector: Inspector, outcome: FrameResult, frame: Array) -> GalleryEntry:
     width, height = size_of(frame)
     scale = math.sqrt(_PIXELS / (width * height))
     size = max(round(width * scale), 1), max(round(height * scale), 1)

@@ -9,14 +9,13 @@ import numpy as np
 from edge.files import printable
 from edge.inspection.inspector import Inspector
 from export.evaluation import charts
+from export.evaluation.evaluation import NO_CRITERIA, Evaluation
 from export.evaluation.gallery import HEAT_RANGE, heat_colours, worst_cards
-from export.evaluation.outcomes import FrameResults
-from export.evaluation.summary import Summary
+from export.evaluation.outcomes import name_within
 
 
-def render(
-    inspector: Inspector, outcomes: FrameResults, summary: Summary, recipe: Path, digest: str, folder: Path
-) -> str:
+def render(evaluation: Evaluation) -> str:
+    outcomes, inspector = evaluation.tested.outcomes, Inspector(evaluation.tested.recipe)
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -25,11 +24,12 @@ def render(
         "printable": printable,
     }
     return pages.get_template("report.html").render(
-        recipe=recipe,
-        digest=digest,
-        folder=folder,
+        evaluation=evaluation,
+        recipe=evaluation.tested.path,
         manifest=inspector.manifest,
-        summary=summary,
+        no_criteria=NO_CRITERIA,
+        name_within=name_within,
+        summary=evaluation.summary,
         histograms=charts.histograms(outcomes),
         roc=charts.roc(outcomes) if outcomes.good and outcomes.faulty else None,
         misses=worst_cards(inspector, outcomes.faulty),

@@ -9,9 +9,12 @@ import numpy as np
 
 from edge.commands.inspect import FILE_FAULTS
 from edge.files import printable
+from edge.recipe.manifest import Manifest
 from export.evaluation.outcomes import FrameResult, FrameResults
 from export.evaluation.rates import Rate, auroc, percent
 from export.evaluation.sweep import CONTRASTS, RELIABLE, TRIALS, Sweep
+
+_FACTORS = (0.5, 0.7, 0.8, 0.9, 1, 1.1, 1.2, 1.4, 1.7)
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,52 @@ class Summary:
     tables: list[Table]
 
 
-def summarise(outcomes: FrameResults, sweep: Sweep | None, mm_per_pixel: float | None) -> Summary:
-    headlines = [
+def summarise(outcomes: FrameResults, sweep: Sweep | None, manifest: Manifest) -> Summary:
+    scale = manifest.mm_per_pixel
+    tables = [
+        _kinds(outcomes),
+        _unjudged(outcomes),
+        _sensitivities(outcomes, manifest.sensitivity),
+        _marked(outcomes.faulty, scale),
+        sweep and _painted(sweep, scale),
+    ]
+    return Summary(key_figures(outcomes), [table for table in tables if table])
+
+
+def key_figures(outcomes: FrameResults) -> list[KeyFigure]:
+    return [
         _rejected("Caught", outcomes.faulty, "faulty"),
         _rejected("Falsely rejected", outcomes.good, "good"),
         _auroc(outcomes),
-        _time([*outcomes.good, *outcomes.faulty]),
+        _time(outcomes.usable),
     ]
-    tables = [_kinds(outcomes), _unjudged(outcomes), _marked(outcomes.faulty, mm_per_pixel)]
-    return Summary(headlines, [table for table in (*tables, sweep and _painted(sweep, mm_per_pixel)) if table])
+
+
+def at_sensitivities(outcomes: FrameResults, own: float) -> dict[float, tuple[Rate, Rate]]:
+    """Faulty and good frames that each would reject. Scores are proportional to it, so none is judged again."""
+    values = {own if factor == 1 else float(f"{own * factor:.3g}") for factor in _FACTORS}
+    return {
+        value: (
+            Rate.of(each.is_rejected_at(value / own) for each in outcomes.faulty),
+            Rate.of(each.is_rejected_at(value / own) for each in outcomes.good),
+        )
+        for value in sorted(values)
+    }
+
+
+def counted(rate: Rate) -> str:
+    return f"{percent(rate.share)} ({rate.count} of {rate.total})" if rate.total else "-"
+
+
+def _sensitivities(outcomes: FrameResults, own: float) -> Table:
+    rows = [
+        [f"{value:g}{' (now)' * (value == own)}", *map(counted, rates)]
+        for value, rates in at_sensitivities(outcomes, own).items()
+    ]
+    note = "Set one with `pickglass sensitivity`. Then test it on other frames, since it was chosen to suit these."
+    if bound := sum(each.is_bound for each in outcomes.usable):
+        note += f" Frames that pass with an accepted defect ({bound}) count as passing in every row."
+    return Table("At other sensitivities", ["Sensitivity", "Caught", "Falsely rejected"], rows, note)
 
 
 def _interval(rate: Rate) -> str:
@@ -85,7 +125,7 @@ def _time(outcomes: Sequence[FrameResult]) -> KeyFigure:
 
 def _kinds(outcomes: FrameResults) -> Table:
     kinds: dict[tuple[bool, str], list[bool]] = defaultdict(list)
-    for outcome in [*outcomes.good, *outcomes.faulty]:
+    for outcome in outcomes.usable:
         kinds[outcome.faulty, outcome.sample.kind or ""].append(outcome.rejected)
     rows = []
     for (faulty, kind), rejected in sorted(kinds.items()):
@@ -96,8 +136,7 @@ def _kinds(outcomes: FrameResults) -> Table:
 
 
 def _unjudged(outcomes: FrameResults) -> Table | None:
-    everything = [*outcomes.good, *outcomes.faulty, *outcomes.unusable]
-    counts = Counter((each.reason, each.faulty) for each in everything if not each.judged)
+    counts = Counter((each.reason, each.faulty) for each in outcomes.everything if not each.judged)
     rows = [
         [
             reason,

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from threading import get_ident
 
 import numpy as np
 
 from edge.commands.inspect import judge
-from edge.images import Array, read_frame, size_of
+from edge.images import Array, size_of
 from edge.inspection.inspector import Inspector
-from edge.progress import track_map
+from edge.progress import in_batches, track_stream
 from edge.recipe.archive import Recipe
+from edge.sources import read_each
 from export.data.synthetic_defects import place_on_product, spotted
 from export.evaluation.outcomes import FrameResult, is_found
 from export.evaluation.rates import Rate
@@ -19,6 +21,7 @@ from export.evaluation.rates import Rate
 CONTRASTS = (0.05, 0.1, 0.2, 0.4, 0.8)
 TRIALS = 20
 RELIABLE = 0.9
+_AT_ONCE = 4
 _WORKING_SIZES = (2, 3, 4, 6, 9, 14, 20, 32)
 
 
@@ -49,8 +52,8 @@ def sweep(recipe: Recipe, good: Sequence[FrameResult]) -> Sweep | None:
     sizes = [round(size * shrunk) for size in _WORKING_SIZES if size <= max(min(view.working_size) / 2, 2)]
     inspector_of = cache(lambda _thread: Inspector(recipe))  # registration keeps a buffer, so threads cannot share one
 
-    def try_spots(trial: int) -> Array:
-        inspector, frame = inspector_of(get_ident()), read_frame(paths[trial * len(paths) // TRIALS], view.bits)
+    def try_spots(numbered: tuple[int, Array]) -> Array:
+        inspector, (trial, frame) = inspector_of(get_ident()), numbered
         place, seen = (
             _place(inspector, frame, np.random.default_rng(trial)),
             np.zeros((len(CONTRASTS), len(sizes)), int),
@@ -62,7 +65,10 @@ def sweep(recipe: Recipe, good: Sequence[FrameResult]) -> Sweep | None:
                 seen[row, column] = 1
         return seen
 
-    counts = np.sum(list(track_map(try_spots, range(TRIALS), "Painting spots")), axis=0)
+    frames = enumerate(read_each([paths[trial * len(paths) // TRIALS] for trial in range(TRIALS)], view.bits))
+    batches = iter(lambda: list(islice(frames, _AT_ONCE)), [])
+    seen = (each for batch in batches for each in in_batches(try_spots, batch))
+    counts = np.sum(list(track_stream(seen, TRIALS, "Painting spots")), axis=0)
     rates = [[Rate(count, TRIALS) for count in row] for row in counts.tolist()]
     return Sweep(sizes, dict(zip(CONTRASTS, rates, strict=True)))
 

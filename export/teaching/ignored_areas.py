@@ -13,21 +13,18 @@ from edge.inspection.prepare import Preparation
 from edge.inspection.registration import TEMPLATE, RegistrationSettings
 from edge.inspection.verdict import CannotJudge
 from edge.recipe.archive import Model, Recipe
-from edge.recipe.manifest import Box, Polygon, View
+from edge.recipe.manifest import Polygon, View
 from export.teaching.options import Options
 
 
-def check_areas(areas: Sequence[Polygon], region: Box) -> None:
-    """An area that hides nothing was drawn on another picture, or mistyped."""
+def check_areas(areas: Sequence[Polygon], size: tuple[int, int]) -> None:
+    """An area that lies outside the frame was drawn on another picture, or mistyped."""
     for area in areas:
-        covered = np.zeros((region.height, region.width), np.uint8)
-        cv2.fillPoly(covered, [np.array(area, np.int32)], 1, offset=(-region.x, -region.y))
-        if not covered.any():
+        if not cv2.fillPoly(np.zeros(size[::-1], np.uint8), [np.array(area, np.int32)], 1).any():
             corners = ",".join(str(number) for corner in area for number in corner)
-            inspected = f"{region.width}x{region.height} pixels from {region.x},{region.y}"
             raise PickglassError(
-                f"the ignored area {corners} lies outside what is inspected, which is {inspected}",
-                "give its corners in the frame's pixels, or leave it out",
+                f"the ignored area {corners} lies outside the {size[0]}x{size[1]} frames",
+                "give --ignore its corners in the frames' pixels, or leave it out",
             )
 
 

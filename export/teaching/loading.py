@@ -54,7 +54,7 @@ def choose_view(data: Dataset, options: Options) -> View:
         raise PickglassError(
             f"{region.width}x{region.height} pixels are too few", "use larger frames or a larger region"
         )
-    check_areas(options.ignore, region)
+    check_areas(options.ignore, (width, height))
     if options.bits and (used := median_low(look.bits or 8 for look in looks)) > options.bits:
         raise PickglassError(
             f"--bits is {options.bits}, but the frames use {used} bits and would be white", f"give --bits {used}"

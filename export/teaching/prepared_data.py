@@ -44,6 +44,7 @@ class PreparedData:
     left_out: dict[Path, str]
     doubted: tuple[Path, ...] = ()
     repeats: int = 0
+    fingerprints: tuple[str, ...] = ()  # of every frame that was read
 
     @cached_property
     def models(self) -> dict[str, Model]:

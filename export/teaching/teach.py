@@ -25,7 +25,7 @@ __all__ = ["Options", "teach", "teach_again"]
 
 
 def teach(folder: Path, options: Options) -> Recipe:
-    data = read_dataset(folder)
+    data = read_dataset(folder, accept=options.accept)
     _check(options, data)
     plan, smallest_px = plan_resolution(data, options)
     recipe = _recipe(plan, smallest_px, data)
@@ -70,7 +70,9 @@ def _check(options: Options, data: Dataset) -> None:
     for kind in options.accept:
         if kind not in data.kinds:
             kinds = ", ".join(data.kinds) or "none"
-            raise PickglassError(f"cannot accept {kind!r}: no folder has that name", f"the kinds taught are: {kinds}")
+            raise PickglassError(
+                f"cannot accept {kind!r}: no folder or label has that name", f"the kinds taught are: {kinds}"
+            )
     for name in options.detectors:
         if method_named(name).needs_part and (options.subject == "web" or options.material):
             said = "--material" if options.material else "--subject web"
@@ -104,6 +106,7 @@ def _recipe(plan: Plan, smallest_px: float | None, data: Dataset) -> Recipe:
         accept=options.accept,
         budget_ms=options.budget_ms or max(plan.cost.budget_ms, DEFAULT_BUDGET_MS),
         taught_for=LineSpeed(options.frames_per_second, options.budget_ms),
-        teaching=explain(plan, smallest_px, data),
+        teaching=(*data.notes, *explain(plan, smallest_px, data)),
+        taught_frames=prepared_data.fingerprints,
     )
     return Recipe(manifest, {f"{name}/{file}": blob for name in models for file, blob in models[name].files.items()})

@@ -16,9 +16,9 @@ from edge.panel.pictures import jpeg
 from edge.panel.rendering import link, render_part
 from edge.panel.sensitivity_preview import preview_sensitivity
 from edge.panel.web import Visit, get, jpeg_response, post
-from edge.recipe.manifest import Box
+from edge.recipe.manifest import SENSITIVITY_RANGE, Box
 
-RANGES = {"sensitivity": (0.01, 100.0), "mm_per_pixel": (0.0001, 1000.0)}
+RANGES = {"sensitivity": SENSITIVITY_RANGE, "mm_per_pixel": (0.0001, 1000.0)}
 MAX_IGNORED = 50
 _PARTS = "setup_parts.html"
 

@@ -34,9 +34,8 @@ def read_coco(content: dict[str, Any]) -> LabelFile:
 def _shapes(annotation: dict[str, Any]) -> list[Shape]:
     outline = annotation.get("segmentation")
     if outline and isinstance(outline, dict):
-        height, width = map(int, outline["size"])
-        counts = outline["counts"]
-        return [PixelShape(counts if isinstance(counts, str) else list(map(int, counts)), (width, height))]
+        (rows, columns), counts = map(int, outline["size"]), outline["counts"]
+        return [PixelShape(counts if isinstance(counts, str) else list(map(int, counts)), (columns, rows))]
     if outline and any(outline):
         polygons = outline if isinstance(outline[0], list) else [outline]
         return [PointShape(points_of(polygon)) for polygon in polygons if polygon]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from os.path import normpath
 from pathlib import Path, PurePosixPath
 
 from edge.cameras.settings_file import CAMERA_FILE
@@ -13,8 +14,9 @@ from edge.sources import list_sources
 from edge.videos import frame_path, is_video, locate
 from export.data.labels.drawing import ShapeSet
 from export.data.labels.entries import Label, LabelFile, LabelledImage
-from export.data.labels.formats import LABEL_SUFFIXES, read_label_file
+from export.data.labels.formats import LABEL_SUFFIXES, is_named_as_labels, read_label_file
 from export.data.labels.image_index import ImageIndex
+from export.data.labels.shapes import Shape
 from export.data.labels.side_files import class_names, folder_splits, listed_splits
 from export.data.masks import is_mask
 from export.data.names import SPLITS, folded, is_container, is_label_folder, is_no_defect, split_of
@@ -29,7 +31,7 @@ class FrameLabels:
     defects: list[tuple[Label, Path, tuple[int, int] | None]] = field(default_factory=list)
 
     def shapes(self, without: Sequence[str]) -> list[ShapeSet]:
-        sets = defaultdict(list)
+        sets: dict[tuple[Path, tuple[int, int] | None], list[Shape]] = defaultdict(list)
         for label, source, size in self.defects:
             if label.kind not in without and label.shapes:
                 sets[source, size].extend(label.shapes)
@@ -50,27 +52,29 @@ class LabelCollection:
         self.splits: dict[Path, str] = {}
         self.formats: dict[str, None] = {}
         self.lists_good = False
-        self._root, self._unread, self._ours = root, unread, {root.absolute() / path.relative_to(root) for path in frames}
-        self._above = _above(root.absolute())
-        self._top = self._above[-1] if self._above else root.absolute()
+        self._root, self._unread = root, unread
+        self._home = Path(normpath(root.absolute()))  # not resolved: labels lie beside a link, and not its target
+        self._ours = {self._home / path.relative_to(root) for path in frames}
+        self._above = _above(self._home)
+        self._top = self._above[-1] if self._above else self._home
         self._owners: dict[tuple[Path, object], tuple[Path, str]] = {}
         self._names_in = cache(class_names)
-        inside = list_files(root.absolute(), LABEL_SUFFIXES, deep=True)
+        inside = list_files(self._home, LABEL_SUFFIXES, deep=True)
         outside = list(self._outside())
         if files := [path for path in inside + outside if path.name != CAMERA_FILE]:
             self._index = ImageIndex([*self._ours, *(self._neighbours() if outside else ())])
             for path in files:
-                self._read(path, is_ours=path.is_relative_to(root.absolute()))
+                self._read(path, is_ours=path.is_relative_to(self._home))
             self._read_splits(files)
 
     def _outside(self) -> Iterator[Path]:
-        own_split = split_of(self._root.absolute().relative_to(self._top).parts)
+        own_split = split_of(self._home.relative_to(self._top).parts)
         for parent in self._above:
             homes = [each for each in list_folders(parent) if is_label_folder(each.name) or each.name == "ImageSets"]
             deep = (path for home in homes for path in list_files(home, LABEL_SUFFIXES, deep=True))
             for path in (*list_files(parent, LABEL_SUFFIXES), *deep):
                 is_for_others = own_split and self._split_of_file(path) not in (None, own_split)
-                if not (is_for_others or path.is_relative_to(self._root.absolute())):
+                if not (is_for_others or path.is_relative_to(self._home)):
                     yield path
 
     def _neighbours(self) -> set[Path]:
@@ -86,7 +90,7 @@ class LabelCollection:
 
     def _read(self, path: Path, is_ours: bool) -> None:
         is_namesake = self._index.has_namesake(path)
-        in_folder = split_of(path.relative_to(self._root.absolute() if is_ours else self._top).parent.parts)
+        in_folder = split_of(path.relative_to(self._home if is_ours else self._top).parent.parts)
         split = in_folder or (None if is_namesake else self._split_of_file(path))
         if is_ours and split in self._unread:
             return
@@ -108,6 +112,8 @@ class LabelCollection:
     def _take(self, path: Path, found: LabelFile, split: str | None, is_ours: bool) -> None:
         images = [(each, self._find(path, found, each)) for each in found.images]
         is_relevant = any(image and locate(image)[0] in self._ours for _, image in images)
+        if found.is_doubtful and not (is_relevant or is_named_as_labels(path)):
+            return
         for entry, image in images:
             if image is None and found.has_picture and is_ours:
                 image = path
@@ -151,13 +157,15 @@ class LabelCollection:
     def _read_splits(self, files: Sequence[Path]) -> None:
         if not self.formats:
             return
-        for name, split, path in listed_splits([each for each in files if each.is_relative_to(self._root.absolute())]):
+        for name, split, path in listed_splits([each for each in files if each.is_relative_to(self._home)]):
             if (image := self._index.find(name, path)) in self._ours:
                 assert image
                 self._put(self._given(image), split)
         if by_folder := folder_splits(self._root):
             for image in map(self._given, self._ours):
-                for split in filter(None, (by_folder.get(folded(name)) for name in image.relative_to(self._root).parts)):
+                for split in filter(
+                    None, (by_folder.get(folded(name)) for name in image.relative_to(self._root).parts)
+                ):
                     self._put(image, split)
 
     def _put(self, image: Path, split: str) -> None:
@@ -166,12 +174,12 @@ class LabelCollection:
 
     def _given(self, path: Path) -> Path:
         """As the user's own path to the folder spells it."""
-        return self._root / path.relative_to(self._root.absolute())
+        return self._root / path.relative_to(self._home)
 
 
 def _above(root: Path) -> list[Path]:
     """The labels of images/train lie in labels/train, and those of JPEGImages in Annotations."""
-    above = []
+    above: list[Path] = []
     while is_container(root.name) and len(above) < _MOST_LEVELS:
         above.append(root := root.parent)
     return above

@@ -44,7 +44,9 @@ def _shapes(shape: Element) -> list[Shape]:
             return [turned(ellipse(*numbers("cx", "cy", "rx", "ry")), degrees)]
         case "polygon" | "polyline" | "points":
             points = points_of(re.split("[,;]", shape.attrib["points"]))
-            return [PointShape(points, "area" if shape.tag == "polygon" else "dots" if shape.tag == "points" else "line")]
+            return [
+                PointShape(points, "area" if shape.tag == "polygon" else "dots" if shape.tag == "points" else "line")
+            ]
         case "mask":
             x, y, width, height = map(int, numbers("left", "top", "width", "height"))
             counts = list(map(int, shape.attrib["rle"].split(",")))

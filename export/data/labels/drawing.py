@@ -102,7 +102,7 @@ def _is_within(shapes: Sequence[Shape], size: Size) -> bool:
 def _turn_of(path: Path) -> int:
     with suppress(OSError, ValueError, SyntaxError, EOFError), open_photo(path) as photo:  # a video has none
         if photo.format != "PNG" or "exif" in photo.info:  # or Pillow decodes all of it to look further
-            turn = photo.info.get("original_orientation") or photo.getexif().get(_ORIENTATION)
+            turn = photo.info.get("original_orientation") or photo.getexif().get(_ORIENTATION, 1)
             return int(turn) if turn in range(1, 9) else 1
     return 1
 

@@ -37,6 +37,7 @@ class LabelFile:
     """With `is_for_one`, the file is named after its image. It `has_picture` if it holds a copy of that.
 
     If it `lists_good` frames by class, it is no sign of a good frame that it leaves one out.
+    A table `is_doubtful` if it has neither boxes nor names of image files: it may be about something else.
     """
 
     format: str
@@ -44,6 +45,7 @@ class LabelFile:
     is_for_one: bool = False
     has_picture: bool = False
     lists_good: bool = False
+    is_doubtful: bool = False
 
 
 def label(kind: object, *shapes: Shape) -> Label:

@@ -22,7 +22,7 @@ _LABEL_NAME = re.compile(r"label|annot|coco|instances|ground.?truth|bbox|boxes|c
 _LABEL_WORDS = re.compile(r"annotation|label|bbox|bndbox|polygon|shape|categor|class|defect|xmin|object", re.IGNORECASE)
 _SETTING_WORDS = re.compile(r"exposure|gain|shutter|camera|time|date|size|bytes|checksum|sha\d|md5", re.IGNORECASE)
 _PICTURE = re.compile(r"\w\.(png|jpe?g|bmp|tiff?|webp|heic|avif|mp4|mov|avi)\b", re.IGNORECASE)
-_OWN_RESULTS = re.compile(r'\{\s*"pickglass":|\{"path": .*"verdict": |path,frame,kind,should,')
+OWN_RESULTS = re.compile(r'\{\s*"pickglass":|\{"path": .*"verdict": |path,frame,kind,should,')
 _SETTING = re.compile(r"\s*([\[#;].*|[^\W\d][^=:]*[=:].*)?")
 _FAULTS = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, csv.Error, cv2.error)
 
@@ -41,13 +41,17 @@ def read_text(path: Path) -> str:
     return str(found).removeprefix("\ufeff")
 
 
+def is_named_as_labels(path: Path) -> bool:
+    return bool(_LABEL_NAME.search(path.stem))
+
+
 def read_label_file(path: Path, is_namesake: bool, names: Callable[[], Mapping[int, str]]) -> LabelFile | None:
     """None for a file that holds no labels. `is_namesake` says that an image has its name. `names` are YOLO's.
 
     Ignored labels would teach defects as good, so any file that seems to hold some must be understood.
     """
     suffix, in_label_folder = path.suffix.lower(), any(is_label_folder(each.name) for each in path.parents[:2])
-    is_named = bool(_LABEL_NAME.search(path.stem))
+    is_named = is_named_as_labels(path)
     if path.name.lower().startswith(("readme", "licen")):
         return None
     if suffix in _UNREAD:
@@ -57,7 +61,7 @@ def read_label_file(path: Path, is_namesake: bool, names: Callable[[], Mapping[i
     text = ""
     try:
         text = read_text(path)
-        if _OWN_RESULTS.match(text):
+        if OWN_RESULTS.match(text):
             return None
         if suffix == ".txt":
             is_settings = text.strip() and all(map(_SETTING.fullmatch, text.splitlines())) and not _has_words(text)
@@ -76,7 +80,9 @@ def read_label_file(path: Path, is_namesake: bool, names: Callable[[], Mapping[i
         return None
     if _seems_labels(suffix, text, is_namesake, is_named or in_label_folder):
         tabular = suffix not in (".json", ".xml")
-        raise _not_understood(path, "it has no headings such as filename and class" if tabular else "its form is not known")
+        raise _not_understood(
+            path, "it has no headings such as filename and class" if tabular else "its form is not known"
+        )
     return None
 
 

@@ -55,7 +55,9 @@ def _data_files(folder: Path) -> Iterator[dict[str, Any]]:
             settings = yaml.load(text, yaml.BaseLoader) if "names" in text else None  # all text: "no" is not False
         except (yaml.YAMLError, UnicodeError) as error:
             if path.stem.startswith("data"):
-                raise PickglassError(f"cannot understand {path}: {' '.join(str(error).split())}", "correct it") from error
+                raise PickglassError(
+                    f"cannot understand {path}: {' '.join(str(error).split())}", "correct it"
+                ) from error
             continue
         if isinstance(settings, dict) and isinstance(settings.get("names"), list | dict):
             yield settings

@@ -112,13 +112,15 @@ class _Table:
         )
         if lists_good:  # then an empty cell is a frame that nobody has looked at
             images = [image if image.labels else replace(image, labels=None) for image in images]
-        return LabelFile("CSV", images, lists_good=lists_good)
+        is_doubtful = not (self._has_boxes or any(_is_file(image.image) for image in images))
+        return LabelFile("CSV", images, lists_good=lists_good, is_doubtful=is_doubtful)
 
     def _column(self, index: int) -> list[str]:
         return [cells[index] for _, cells in self._rows]
 
     def _roles(self) -> dict[str, int]:
-        keys, at = list(map(_key, self._headings)), {}
+        keys = list(map(_key, self._headings))
+        at: dict[str, int] = {}
         files = [index for index in range(len(keys)) if any(map(_is_file, self._column(index)[:5]))]
         for role, headings in _HEADINGS.items():
             named = [keys.index(each) for each in headings.split() if each in keys]

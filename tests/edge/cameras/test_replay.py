@@ -60,6 +60,7 @@ def test_a_video_plays_every_frame(tmp_path, clock):
     [("folder", "gone", "does not exist"), ("folder", "", "holds no images"), ("video", "clip.mp4", "not a video")],
 )
 def test_nothing_to_play_is_refused_at_opening(tmp_path, kind, name, cause):
-    (tmp_path / "clip.mp4").write_text("not a video")
+    if kind == "video":
+        (tmp_path / name).write_text("not a video")
     with pytest.raises(PickglassError, match=cause):
         open_camera(CameraConfig(kind, path=tmp_path / name, loop=True))

@@ -1,3 +1,6 @@
+import csv
+import hashlib
+import json
 import os
 import re
 import tracemalloc
@@ -7,11 +10,14 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.cameras.settings_file import write_settings
 from edge.cli import main
 from edge.images import write_image
 from edge.inspection.inspector import Inspector
 from edge.recipe.archive import load_recipe
+from edge.recipe.manifest import CameraSettings
 from export.data.dataset import Sample
+from export.evaluation.comparison import is_clear
 from export.evaluation.outcomes import judge_all
 from export.teaching.teach import Options, teach
 
@@ -166,3 +172,103 @@ def test_frames_are_not_kept(recipe, tmp_path):
     tracemalloc.stop()
     assert len(outcomes.good) == count
     assert kept < count * SIZE[0] * SIZE[1] / 10
+
+
+@pytest.fixture
+def mixed(tmp_path, monkeypatch):
+    """Of four faulty frames three can be caught, and one of five good ones is rejected."""
+    monkeypatch.setattr("export.evaluation.sweep.TRIALS", 1)
+    fill(tmp_path / "good", 4)
+    write_image(tmp_path / "good" / "spotted.png", frame(99, 12)[0])
+    fill(tmp_path / "spot", 3, spot_px=12)
+    fill(tmp_path / "=1+1", 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "last_line"),
+    [
+        ("", 0, "No criteria were stated"),
+        ("--min-caught 75 --max-false-rejects 20%", 0, "Result: PASS"),
+        ("--min-caught 75,1 --max-false-rejects 20", 1, "Result: FAIL"),
+        ("--max-false-rejects 0", 1, "Result: FAIL"),
+        ("--min-caught 75 --confident", 1, "Result: FAIL"),
+        ("--min-caught 19 --confident", 0, "Result: PASS"),
+    ],
+)
+def test_the_status_follows_the_criteria(evaluate, mixed, words, status, last_line):
+    got, output, _ = evaluate(*words.split())
+    assert got == status and output.splitlines()[-1].startswith(last_line)
+
+
+def test_what_was_not_shown_is_not_passed(evaluate, tmp_path, monkeypatch):
+    monkeypatch.setattr("export.evaluation.sweep.TRIALS", 1)
+    fill(tmp_path, 2)
+    assert evaluate("--min-caught", "90")[0] == 1
+    assert evaluate("--min-caught", "0.9")[::2] == (2, evaluate("--min-caught", "0,9")[2])
+    (tmp_path / "torn.png").write_bytes(b"")
+    status, output, _ = evaluate("--max-false-rejects", "50")
+    assert status == 2 and "Result: FAIL" in output
+
+
+def test_the_record_and_every_frame_are_written(evaluate, recipe, mixed, tmp_path):
+    locked = tmp_path / "locked.recipe"
+    load_recipe(recipe).revised("Locked", camera=CameraSettings(exposure_us=800)).save(locked)
+    write_settings(tmp_path / "good" / "camera.json", CameraSettings(exposure_us=900))
+    words = ["--min-caught", "80", "--report", tmp_path / "r.html", "--csv", tmp_path / "r.csv"]
+    for _ in range(2):  # the results now lie among the frames, and are no labels
+        assert evaluate(*words, "--json", tmp_path / "r.json", recipe=locked)[0] == 1
+    text, result = Page(tmp_path / "r.html").text, json.loads((tmp_path / "r.json").read_text())
+    checksum = hashlib.sha256(locked.read_bytes()).hexdigest()
+    for part in ("FAIL", "at least 80%", checksum, "exposure_us = 800", "other camera settings", "Accepted by"):
+        assert part in text
+    assert result["date"][:10] in text and f"onnxruntime {result['versions']['onnxruntime']}" in text
+    assert (result["result"], result["recipe"]["sha256"], result["caught"]["count"]) == ("FAIL", checksum, 3)
+    rows = list(csv.DictReader((tmp_path / "r.csv").read_text("utf-8-sig").splitlines()))
+    assert [(row["path"], row["verdict"]) for row in rows] == [
+        (row["path"], row["verdict"]) for row in result["frames"]
+    ]
+    assert len(rows) == 9 and {row["kind"] for row in rows} == {"", "spot", "'=1+1"}
+    assert json.loads(evaluate("--json", recipe=locked)[1])["caught"] == result["caught"]
+
+
+def test_results_never_overwrite_labels(evaluate, tmp_path):
+    fill(tmp_path, 1)
+    (tmp_path / "labels.csv").write_text("100.png,good")
+    assert evaluate("--csv", tmp_path / "labels.csv")[0] == 2
+    assert (tmp_path / "labels.csv").read_text() == "100.png,good"
+
+
+def test_the_table_of_sensitivities_comes_true(evaluate, recipe, mixed, tmp_path, capsys):
+    mask = frame(200, 12)[1]
+    for level in range(2, 14, 2):
+        write_image(tmp_path / "spot" / f"faint{level}.png", frame(200)[0] - mask // 255 * level)
+    rows, tuned = json.loads(evaluate("--json")[1])["sensitivities"], tmp_path / "tuned.recipe"
+    assert rows[0]["caught"] != rows[-1]["caught"]
+    for row in rows[::4]:
+        assert main(["sensitivity", str(recipe), str(row["sensitivity"]), "-o", str(tuned)]) == 0
+        capsys.readouterr()
+        result = json.loads(evaluate("--json", recipe=tuned)[1])
+        assert (result["caught"], result["false_rejects"]) == (row["caught"], row["false_rejects"])
+    old, new = load_recipe(recipe), load_recipe(tuned)
+    assert (new.manifest.revision, new.files) == (old.manifest.revision + 1, old.files)
+    assert [main(["sensitivity", str(tuned), *value]) for value in (["1,5"], ["nan"], ["0"], [])] == [0, 2, 2, 0]
+    assert capsys.readouterr().out.endswith("\n1.5\n")
+
+
+def test_taught_frames_are_known_under_any_name(evaluate, mixed, tmp_path):
+    assert "Warning" not in evaluate()[1]
+    write_image(tmp_path / "good" / "renamed.bmp", frame(3)[0])
+    assert re.search(r"Warning: cloth.recipe was taught from 1 of these 10 frames, .*renamed.bmp", evaluate()[1])
+
+
+def test_two_recipes_are_compared_frame_by_frame(evaluate, recipe, mixed, tmp_path):
+    load_recipe(recipe).revised("Lax", sensitivity=1e-6).save(tmp_path / "lax.recipe")
+    status, output, _ = evaluate(
+        "--compare", tmp_path / "lax.recipe", "--min-caught", "75", "--csv", tmp_path / "r.csv"
+    )
+    assert status == 0
+    for line in ("Caught 75.0% 0.0%", "it alone catches 3 0", "it alone passes 0 1", "spot/100.png reject reject"):
+        assert line in output
+    assert "may be chance" in output
+    assert {row["other_verdict"] for row in csv.DictReader((tmp_path / "r.csv").read_text().splitlines())} == {"pass"}
+    assert [is_clear(*counts) for counts in ((5, 0), (6, 0), (1, 9), (12, 8), (0, 0))] == [0, 1, 1, 0, 0]
