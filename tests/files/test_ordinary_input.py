@@ -85,7 +85,7 @@ def taught(call, folder, *words):
 def figures(call, recipe, folder):
     result = call("evaluate", recipe, folder)
     assert (result.status, result.errors) == (0, "")
-    return [line for line in result.output.splitlines() if " ms" not in line]
+    return [line.partition(", such as")[0] for line in result.output.splitlines() if " ms" not in line]
 
 
 def verdicts(call, recipe, folder):
