@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
+from unicodedata import normalize
 
 from edge.files import printable
 
@@ -32,7 +33,7 @@ _MASKS = re.compile(r"masks?|ground.?truths?|gt|annotations?|segmentation(class|
 
 
 def is_good(name: str) -> bool:
-    return bool(_GOOD.fullmatch(name))
+    return bool(_GOOD.fullmatch(normalize("NFKC", name)))
 
 
 def is_no_defect(name: str) -> bool:
@@ -41,7 +42,7 @@ def is_no_defect(name: str) -> bool:
 
 
 def is_bad(name: str) -> bool:
-    return bool(_BAD.fullmatch(name))
+    return bool(_BAD.fullmatch(normalize("NFKC", name)))
 
 
 def is_label_folder(name: str) -> bool:

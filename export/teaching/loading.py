@@ -27,6 +27,7 @@ from export.trainers.frames import spread
 LEAST_SIDE_PX = 16
 _LEAST_LOADED = 12
 _MOST_OF_VIDEO = 120
+_VIDEO_TINT = 5  # levels of colour that compression gives to a grey picture
 _MEMORY_BYTES = 300 * 2**20  # for the good frames, and again for the faulty ones
 
 
@@ -107,6 +108,7 @@ def _look(file: Path) -> _FileTraits:
     pixels = read_one(file) if is_video(file) else decode_image(file)
     planes = cv2.split(pixels)
     colour = max(cv2.norm(planes[index - 1], plane, cv2.NORM_INF) for index, plane in enumerate(planes))
+    colour -= _VIDEO_TINT if is_video(file) else 0
     return _FileTraits(size_of(pixels), colour, depth_of(pixels) if pixels.itemsize > 1 else None)
 
 

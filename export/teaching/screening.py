@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from edge.errors import PickglassError
@@ -19,6 +20,7 @@ from export.teaching.prepared_data import LEAST_FRAMES, PreparedData, prepare_da
 from export.trainers.frames import strongest_spot
 
 _FOREIGN = 10.0  # no lot of the same product is this odd
+_KEY_FRAME_ODD = 3.0  # a video's few key frames have another grain than the rest, and new ones must pass
 _LEAST_DIFFERENT = 5
 _ANOTHER_PRODUCT = "it seems to show another product"
 
@@ -42,6 +44,8 @@ def _screened(frames: Sequence[LoadedFrame], view: View, options: Options) -> Pr
             "capture different parts, or run the line. If they really differ, give --keep-all",
         )
     distinct = prepared_data.without(repeats)
+    if len(repeats) > different:
+        _check_compression(prepared_data.good)
     good = distinct.training_set
     strays = [distinct.good[index].sample.path for index in variety.strays(good.good, good.registered, variety.FAR)]
     if strays:  # they have had a say in the part's template or the belt's colour
@@ -50,13 +54,26 @@ def _screened(frames: Sequence[LoadedFrame], view: View, options: Options) -> Pr
     return replace(distinct, left_out=distinct.left_out | dict.fromkeys(strays, _ANOTHER_PRODUCT), repeats=len(repeats))
 
 
+def _check_compression(good: Sequence[LoadedFrame]) -> None:
+    """An encoder holds a plain picture still from one key frame to the next, so only those show how it varies."""
+    keys = sum(loaded.sample.is_key for loaded in good)
+    change = np.median([cv2.absdiff(good[0].image, loaded.image).mean() for loaded in good])
+    if 0 < keys < _LEAST_DIFFERENT and change < 1:
+        raise PickglassError(
+            "the video's compression has held the picture still, so it does not show how good frames vary",
+            "record for longer or with less compression, or teach from the camera's own frames",
+        )
+
+
 def without_flawed(prepared_data: PreparedData, judge: Validation, options: Options) -> PreparedData:
     """Without the good frames that one detector found far too odd while they were held out."""
     frames = prepared_data.training_set.good
     if options.keep_all or not prepared_data.has_good_frames or len(frames) < variety.LEAST_TO_COMPARE:
         return prepared_data
     odd = oddness(judge, judge.good)
-    suspects = [int(index) for index in (-odd).argsort()[: max(len(frames) // 10, 1)] if odd[index] > 1]
+    keys = np.array([loaded.sample.is_key for loaded in prepared_data.good])
+    allowed = np.where(keys & (keys.mean() < 0.5), _KEY_FRAME_ODD, 1)
+    suspects = [int(index) for index in (-odd).argsort()[: max(len(frames) // 10, 1)] if odd[index] > allowed[index]]
     grouped = variety.strays(frames, prepared_data.training_set.registered, variety.APART)
     if not suspects and not grouped:
         return prepared_data

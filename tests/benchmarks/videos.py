@@ -93,4 +93,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or MATERIALS:
             for codec, write in CODECS.items():
-                print(f"{name}, {codec}: rejected {measure(MATERIALS[name], write, Path(scratch), Options())}", flush=True)
+                print(
+                    f"{name}, {codec}: rejected {measure(MATERIALS[name], write, Path(scratch), Options())}", flush=True
+                )

@@ -3,6 +3,7 @@
 import json
 import sys
 import tracemalloc
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,11 +17,16 @@ from edge.cameras.weave import Weave
 from edge.cli import main
 from edge.commands.bench import _read_frames
 from edge.config.schema import CameraConfig
+from edge.errors import PickglassError
 from edge.images import list_images, read_frame, to_grey, write_image
 from edge.recipe.archive import load_recipe
+from edge.recipe.manifest import Box, View
 from edge.sources import read_all, read_each
 from edge.videos import even_choice, frame_path, survey
-from export.data.dataset import read_dataset
+from export.data.dataset import Sample, read_dataset
+from export.teaching.loading import LoadedFrame
+from export.teaching.options import Options
+from export.teaching.screening import prepare_screened
 from tests.files.commands import SIZE
 
 HOLED = [7, 24]
@@ -93,6 +99,15 @@ def test_any_frame_is_found_and_none_is_kept(filmed):
     assert sum(1 for _ in read_all([filmed / "good.mp4"], None)) == 40
     assert tracemalloc.get_traced_memory()[1] < 5 * whole[0].nbytes
     tracemalloc.stop()
+
+
+def test_a_picture_that_compression_holds_still_is_refused():
+    plain = [np.full(SIZE[::-1], 150, np.uint8) for _ in range(30)]
+    for number, frame in enumerate(plain):
+        frame[40:56, : 16 * (number // 5)] += 1
+    loaded = [LoadedFrame(Sample(Path(f"a.mp4#{n}"), is_key=not n), frame, 150) for n, frame in enumerate(plain)]
+    with pytest.raises(PickglassError, match="held the picture still"):
+        prepare_screened(loaded, View(SIZE, False, Box(0, 0, *SIZE), SIZE), Options(subject="web"))
 
 
 def test_an_even_choice_holds_key_frames():

@@ -1,10 +1,11 @@
 """Gathers the labels of a folder's frames, from that folder and from where tools put them beside it."""
 
+import os
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from os.path import normpath
 from pathlib import Path, PurePosixPath
 
 from edge.cameras.settings_file import CAMERA_FILE
@@ -53,27 +54,30 @@ class LabelCollection:
         self.formats: dict[str, None] = {}
         self.lists_good = False
         self._root, self._unread = root, unread
-        self._home = Path(normpath(root.absolute()))  # not resolved: labels lie beside a link, and not its target
+        self._home = Path(os.path.normpath(root.absolute()))  # not resolved: labels lie beside a link
         self._ours = {self._home / path.relative_to(root) for path in frames}
         self._above = _above(self._home)
         self._top = self._above[-1] if self._above else self._home
+        self._own_split = split_of(self._home.relative_to(self._top).parts)
         self._owners: dict[tuple[Path, object], tuple[Path, str]] = {}
+        self._named_splits: dict[str, list[Path]] = defaultdict(list)
         self._names_in = cache(class_names)
         inside = list_files(self._home, LABEL_SUFFIXES, deep=True)
-        outside = list(self._outside())
-        if files := [path for path in inside + outside if path.name != CAMERA_FILE]:
-            self._index = ImageIndex([*self._ours, *(self._neighbours() if outside else ())])
-            for path in files:
-                self._read(path, is_ours=path.is_relative_to(self._home))
-            self._read_splits(files)
+        if files := [path for path in (*inside, *self._outside()) if path.name != CAMERA_FILE]:
+            self._index = ImageIndex(self._ours)
+            found = {path: content for path in files if (content := self._read(path))}
+            if not all(path.is_relative_to(self._home) for path in found):
+                self._index = ImageIndex(self._ours | self._neighbours())
+            self._take_all(found)
+            if self.formats and not (unread or self._own_split):
+                self._read_splits(files)
 
     def _outside(self) -> Iterator[Path]:
-        own_split = split_of(self._home.relative_to(self._top).parts)
-        for parent in self._above:
+        for parent in (parent for parent in self._above if os.access(parent, os.R_OK)):
             homes = [each for each in list_folders(parent) if is_label_folder(each.name) or each.name == "ImageSets"]
             deep = (path for home in homes for path in list_files(home, LABEL_SUFFIXES, deep=True))
             for path in (*list_files(parent, LABEL_SUFFIXES), *deep):
-                is_for_others = own_split and self._split_of_file(path) not in (None, own_split)
+                is_for_others = self._own_split and self._split_of_file(path) not in (None, self._own_split)
                 if not (is_for_others or path.is_relative_to(self._home)):
                     yield path
 
@@ -81,67 +85,78 @@ class LabelCollection:
         """The images that label files above the folder may also speak of."""
         folders = [each for parent in self._above for each in list_folders(parent) if is_container(each.name)]
         found = (path for folder in folders for path in list_sources(folder))
-        return {path for path in found if not is_mask(path.relative_to(self._top))} - self._ours
+        return {path for path in found if not is_mask(path.relative_to(self._top))}
 
     def _split_of_file(self, path: Path) -> str | None:
-        words = path.stem.replace("-", "_").replace(".", "_").split("_")
-        by_name = None if path.suffix.lower() in (".txt", ".xml") and len(words) > 1 else split_of(words)
-        return split_of(path.relative_to(self._top).parent.parts) or by_name
+        """By its folder, or by a name such as instances_train.json."""
+        named = {split_of([word]) for word in re.split(r"[-_. ]", path.stem)} - {None}
+        is_for_many = len(named) == 1 and path.suffix.lower() != ".txt"
+        return split_of(path.relative_to(self._top).parent.parts) or (named.pop() if is_for_many else None)
 
-    def _read(self, path: Path, is_ours: bool) -> None:
-        is_namesake = self._index.has_namesake(path)
-        in_folder = split_of(path.relative_to(self._home if is_ours else self._top).parent.parts)
-        split = in_folder or (None if is_namesake else self._split_of_file(path))
-        if is_ours and split in self._unread:
-            return
+    def _read(self, path: Path) -> LabelFile | None:
+        is_namesake, is_inside = self._index.has_namesake(path), path.is_relative_to(self._home)
+        folders = path.relative_to(self._home if is_inside else self._top).parent.parts
+        if is_inside and (split_of(folders) if is_namesake else self._split_of_file(path)) in self._unread:
+            return None
         if path.name == "notes.json" and not is_namesake:  # Label Studio's names of classes
-            return
+            return None
+        in_label_folder = any(map(is_label_folder, folders))
         try:
-            found = read_label_file(path, is_namesake, partial(self._names, path))
-        except PickglassError:
-            if is_ours or is_namesake or _is_surely_labels(path):
+            return read_label_file(path, is_namesake, in_label_folder, partial(self._names, path))
+        except PickglassError:  # what merely lies above the folder may be anything
+            if is_inside or is_namesake or in_label_folder or is_label_folder(path.stem):
                 raise
-            return
-        if found:
-            self._take(path, found, split if is_ours else None, is_ours)
+            return None
 
     def _names(self, path: Path) -> dict[int, str]:
         folders = (folder for folder in path.parents if folder.is_relative_to(self._top))
         return next(filter(None, map(self._names_in, folders)), {})
 
-    def _take(self, path: Path, found: LabelFile, split: str | None, is_ours: bool) -> None:
-        images = [(each, self._find(path, found, each)) for each in found.images]
-        is_relevant = any(image and locate(image)[0] in self._ours for _, image in images)
-        if found.is_doubtful and not (is_relevant or is_named_as_labels(path)):
-            return
-        for entry, image in images:
-            if image is None and found.has_picture and is_ours:
-                image = path
-                self._ours.add(path)
-                self.pictures.append(self._given(path))
-            if image is None:
-                stated_split = entry.split or split_of(PurePosixPath(entry.image.replace("\\", "/")).parent.parts[-1:])
-                is_wanted = is_ours or is_relevant or (found.is_for_one and is_label_folder(path.parent.name))
-                if is_wanted and stated_split not in self._unread and (entry.labels or not found.is_for_one):
-                    name = entry.image.strip("/") or f"an image called {path.stem}"
-                    raise PickglassError(
-                        f"{path} has labels for {name}, which is not in {self._root}",
-                        "put the image there, or remove its labels",
-                    )
-            elif locate(image)[0] in self._ours:
-                self._add(self._given(image), entry, path, found)
-                if stated := entry.split or split:
-                    self._put(self._given(locate(image)[0]), stated)
-        self.lists_good |= found.lists_good and is_relevant
+    def _take_all(self, files: Mapping[Path, LabelFile]) -> None:
+        """Outside the folder, a label file counts if it, or a file for one image beside it, is about our frames."""
+        images = {path: [self._find(path, found, each) for each in found.images] for path, found in files.items()}
+        group = {path: path.parent if found.is_for_one else path for path, found in files.items()}
+        relevant = {group[path] for path in files if any(map(self._is_ours, images[path]))}
+        for path, found in files.items():
+            is_sure = path.is_relative_to(self._home) and (not found.is_doubtful or is_named_as_labels(path))
+            if is_sure or group[path] in relevant:
+                self.formats[found.format] = None
+                self.lists_good |= found.lists_good
+                for entry, image in zip(found.images, images[path], strict=True):
+                    self._take(path, found, entry, image)
+
+    def _take(self, path: Path, found: LabelFile, entry: LabelledImage, image: Path | None) -> None:
+        if image is None and found.has_picture and path.is_relative_to(self._home):
+            self._ours.add(image := path)
+            self.pictures.append(self._given(path))
+        if image and self._is_ours(image):
+            self._add(self._given(image), entry, path, found)
+            file = self._given(locate(image)[0])
+            if entry.split and not self._own_split:
+                self._put(file, entry.split)
+            elif not found.is_for_one and (split := self._split_of_file(path)):
+                self._named_splits[split].append(file)
+        elif image is None and (entry.labels or not found.is_for_one):
+            folder = PurePosixPath(entry.image.replace("\\", "/")).parent.name
+            split = entry.split or split_of([folder])
+            if not (split in self._unread or (split and self._own_split not in (None, split))):
+                name = entry.image.strip("/") or f"an image called {path.stem}"
+                raise PickglassError(
+                    f"{path} has labels for {name}, which is not in {self._root}",
+                    "put the image there, or remove its labels",
+                )
+
+    def _is_ours(self, image: Path | None) -> bool:
+        return bool(image and locate(image)[0] in self._ours)
 
     def _find(self, path: Path, found: LabelFile, entry: LabelledImage) -> Path | None:
-        image = self._index.find(entry.image, path, found.is_for_one)
+        split = entry.split or (None if found.is_for_one else self._split_of_file(path))
+        image = self._index.find(entry.image, path, found.is_for_one, split)
         if image and is_video(image) and entry.frame is not None:
             return frame_path(image, entry.frame)
         return image
 
     def _add(self, image: Path, entry: LabelledImage, path: Path, found: LabelFile) -> None:
-        self.formats[found.format] = None
         # Two labels that land on one image were meant for two images of the same name, of which one is missing.
         owner = (path, "" if found.is_for_one else folded(PurePosixPath(entry.image.replace("\\", "/")).parent))
         first = self._owners.setdefault((image, found.format if found.is_for_one else path), owner)
@@ -155,18 +170,16 @@ class LabelCollection:
         self.frames.setdefault(image, FrameLabels()).defects.extend(defects)
 
     def _read_splits(self, files: Sequence[Path]) -> None:
-        if not self.formats:
-            return
-        for name, split, path in listed_splits([each for each in files if each.is_relative_to(self._home)]):
-            if (image := self._index.find(name, path)) in self._ours:
-                assert image
-                self._put(self._given(image), split)
-        if by_folder := folder_splits(self._root):
-            for image in map(self._given, self._ours):
-                for split in filter(
-                    None, (by_folder.get(folded(name)) for name in image.relative_to(self._root).parts)
-                ):
-                    self._put(image, split)
+        for split, images in self._named_splits.items() if len(self._named_splits) > 1 else ():
+            for image in images:
+                self._put(image, split)
+        for name, split, path in listed_splits(files):
+            if (listed := self._index.find(name, path)) and listed in self._ours:
+                self._put(self._given(listed), split)
+        by_folder = folder_splits(self._top)
+        for image in self._ours if by_folder else ():
+            for name in by_folder.keys() & set(map(folded, image.relative_to(self._top).parent.parts)):
+                self._put(self._given(image), by_folder[name])
 
     def _put(self, image: Path, split: str) -> None:
         """A frame that is listed for testing is never taught. One for `train` is often listed for `val` too."""
@@ -183,7 +196,3 @@ def _above(root: Path) -> list[Path]:
     while is_container(root.name) and len(above) < _MOST_LEVELS:
         above.append(root := root.parent)
     return above
-
-
-def _is_surely_labels(path: Path) -> bool:
-    return any(map(is_label_folder, (path.stem, path.parent.name, path.parent.parent.name)))

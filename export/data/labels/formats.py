@@ -12,7 +12,6 @@ import cv2
 from edge.errors import PickglassError
 from export.data.labels import coco, create_ml, cvat, label_studio, labelme, tables, voc, yolo
 from export.data.labels.entries import LabelFile
-from export.data.names import is_label_folder
 
 _UNREAD = {".xlsx", ".xls", ".ods", ".ndjson", ".jsonl", ".tfrecord", ".parquet", ".mat"}
 LABEL_SUFFIXES = {".json", ".xml", ".txt", ".csv", ".tsv"} | _UNREAD
@@ -45,13 +44,14 @@ def is_named_as_labels(path: Path) -> bool:
     return bool(_LABEL_NAME.search(path.stem))
 
 
-def read_label_file(path: Path, is_namesake: bool, names: Callable[[], Mapping[int, str]]) -> LabelFile | None:
+def read_label_file(
+    path: Path, is_namesake: bool, in_label_folder: bool, names: Callable[[], Mapping[int, str]]
+) -> LabelFile | None:
     """None for a file that holds no labels. `is_namesake` says that an image has its name. `names` are YOLO's.
 
     Ignored labels would teach defects as good, so any file that seems to hold some must be understood.
     """
-    suffix, in_label_folder = path.suffix.lower(), any(is_label_folder(each.name) for each in path.parents[:2])
-    is_named = is_named_as_labels(path)
+    suffix, is_named = path.suffix.lower(), is_named_as_labels(path)
     if path.name.lower().startswith(("readme", "licen")):
         return None
     if suffix in _UNREAD:
@@ -63,6 +63,8 @@ def read_label_file(path: Path, is_namesake: bool, names: Callable[[], Mapping[i
         text = read_text(path)
         if OWN_RESULTS.match(text):
             return None
+        if suffix == ".csv" and not text.strip():
+            raise _not_understood(path, "it is empty")
         if suffix == ".txt":
             is_settings = text.strip() and all(map(_SETTING.fullmatch, text.splitlines())) and not _has_words(text)
             if yolo.is_yolo(text) and (is_namesake or in_label_folder or _has_shares(text)):

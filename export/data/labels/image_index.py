@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from edge.errors import PickglassError
 from edge.videos import frame_path, is_video
-from export.data.names import folded, place_of
+from export.data.names import folded, place_of, split_of
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
 
@@ -29,14 +29,14 @@ class ImageIndex:
     def has_namesake(self, label_file: Path) -> bool:
         return bool(self._called(folded(label_file.stem)))
 
-    def find(self, name: str, label_file: Path, is_for_one: bool = False) -> Path | None:
+    def find(self, name: str, label_file: Path, is_for_one: bool = False, split: str | None = None) -> Path | None:
         """A file for one image goes by its own name first: people rename both, and the name inside stays."""
         path = PurePosixPath(folded(name.strip().replace("\\", "/")))
         plain = PurePosixPath(folded(unquote(re.sub(r"^.*\?d=|\?.*", "", name).strip()).replace("\\", "/")))
         own = folded(label_file.stem) if is_for_one else ""
         for each in (own, path.name, plain.name, _UPLOAD_PREFIX.sub("", own or plain.name)):
             if found := self._called(each) or (each != own and self._stems.get(PurePosixPath(each).stem)):
-                return self._nearest(found, plain, label_file, is_for_one)
+                return self._nearest(found, plain, label_file, is_for_one, split)
         if (frame := re.fullmatch(r"frame_(\d+)(\.\w+)?", own or plain.name)) and len(self._videos) == 1:  # CVAT's
             return frame_path(self._videos[0], int(frame[1]))
         return None
@@ -44,7 +44,11 @@ class ImageIndex:
     def _called(self, name: str) -> list[Path]:
         return self._named.get(name) or self._stems.get(name, [])
 
-    def _nearest(self, found: list[Path], stated: PurePosixPath, label_file: Path, is_for_one: bool) -> Path:
+    def _nearest(
+        self, found: list[Path], stated: PurePosixPath, label_file: Path, is_for_one: bool, split: str | None
+    ) -> Path:
+        if len(found) == 1:
+            return found[0]
         home = self._place(label_file.parent)
 
         def is_pointed_at(path: Path) -> int:
@@ -56,13 +60,16 @@ class ImageIndex:
         def nearness(path: Path) -> int:
             return 1000 * (self._place(path.parent) == home) + _shared(home, self._place(path.parent))
 
+        def is_in_split(path: Path) -> int:
+            return split is not None and split_of(path.parent.parts[::-1]) == split
+
         def is_beside(path: Path) -> int:
             return path.parent == label_file.parent
 
         def has_name(path: Path) -> int:
             return folded(path.name) == stated.name
 
-        tests: list[Callable[[Path], int]] = [is_pointed_at, likeness_of_path, is_beside, nearness]
+        tests: list[Callable[[Path], int]] = [is_pointed_at, is_in_split, likeness_of_path, is_beside, nearness]
         for test in [is_beside, nearness, likeness_of_path, has_name] if is_for_one else tests:
             if len(found) > 1:
                 scores = list(map(test, found))

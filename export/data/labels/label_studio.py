@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from edge.images import SUFFIXES
+from edge.images import SUFFIXES, Array
 from export.data.labels.entries import Label, LabelFile, LabelledImage, label, stated_size
 from export.data.labels.shapes import PointShape, box, ellipse, points_of, turned
+
+_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "label"}
 
 
 def is_label_studio(content: Any) -> bool:
@@ -46,9 +48,6 @@ def _short(task: dict[str, Any]) -> LabelledImage:
     return _image(task, regions, is_done=bool(task.get("annotation_id")))
 
 
-_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "label"}
-
-
 def _image(data: dict[str, Any], regions: list[dict[str, Any]], is_done: bool) -> LabelledImage:
     pictures = (value for value in data.values() if PurePosixPath(str(value)).suffix.lower() in SUFFIXES)
     sizes = (stated_size(each.get("original_width"), each.get("original_height")) for each in regions)
@@ -59,15 +58,19 @@ def _image(data: dict[str, Any], regions: list[dict[str, Any]], is_done: bool) -
 def _shapes(region: dict[str, Any]) -> list[PointShape]:
     if "points" not in region and "x" not in region:
         return []
+
+    def in_pixels(*names: str) -> Array:
+        return np.array([float(region[name]) for name in names]) * size / 100
+
     size = np.array([region["original_width"], region["original_height"]], float)
     if "points" in region:
         shape = PointShape(points_of(region["points"]) * size / 100)
     else:
-        corner = np.multiply((region["x"], region["y"]), size / 100)
+        corner = in_pixels("x", "y")
         if "radiusX" in region:
-            shape = ellipse(*corner, *np.multiply((region["radiusX"], region["radiusY"]), size / 100))
+            shape = ellipse(*corner, *in_pixels("radiusX", "radiusY"))
         elif "height" in region:
-            shape = box(*corner, *(corner + np.multiply((region["width"], region["height"]), size / 100)))
+            shape = box(*corner, *(corner + in_pixels("width", "height")))
         else:
             shape = PointShape(points_of(corner), "dots")
         shape = turned(shape, float(region.get("rotation") or 0), corner)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import PurePosixPath
+from unicodedata import normalize
 
 from edge.images import SUFFIXES
 from edge.videos import VIDEO_SUFFIXES
@@ -63,6 +64,12 @@ def _is_file(cell: str) -> bool:
     return PurePosixPath(cell).suffix.lower() in SUFFIXES | VIDEO_SUFFIXES
 
 
+def _is_remark(cells: Sequence[str]) -> bool:
+    """A row of units or of totals."""
+    is_units = all(re.fullmatch(r"[(\[]?(px|pixels?|-)?[)\]]?|[(\[].*[)\]]", cell) for cell in cells)
+    return is_units or bool(re.fullmatch(r"(grand |sub)?(total|sum):?", cells[0], re.IGNORECASE))
+
+
 def _find_header(rows: Rows) -> tuple[list[str], Rows] | None:
     """The headings and the rows below them. A title may stand above; a file with no headings gets the usual ones."""
     known = {heading for headings in _HEADINGS.values() for heading in headings.split()}
@@ -76,7 +83,7 @@ def _find_header(rows: Rows) -> tuple[list[str], Rows] | None:
         below = rows[index + 1][1] if index + 1 < len(rows) else []
         is_above_files = any(map(_is_file, below)) and not any(map(_is_file, cells))
         if sum(map(bool, cells)) > 1 and (is_above_files or sum(_key(cell) in known for cell in cells) > 1):
-            return cells, [row for row in rows[index + 1 :] if row[1] != cells]
+            return cells, [row for row in rows[index + 1 :] if row[1] != cells and not _is_remark(row[1])]
     return None
 
 
@@ -107,6 +114,8 @@ class _Table:
                 images.append(self._image(cells))
             except ValueError as error:
                 raise ValueError(f"line {line}: {error}") from error
+        if not self._has_boxes and not any(image.labels for image in images):
+            raise ValueError("no row has a class")
         lists_good = not self._has_boxes and any(
             is_no_defect(each.kind) and not each.shapes for image in images for each in image.labels or ()
         )
@@ -213,6 +222,6 @@ def _number(cell: str) -> float:
     if re.fullmatch(r"[1-9]\d?,\d{3}", cell):
         raise ValueError(f"{cell!r} could be a thousand or about one; write it without the comma")
     try:
-        return float(re.sub(r"\s|px$", "", cell).replace(",", "."))
+        return float(re.sub(r"\s|px$", "", normalize("NFKC", cell)).replace(",", "."))
     except ValueError:
         raise ValueError(f"{cell!r} is not a number") from None

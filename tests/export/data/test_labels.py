@@ -123,6 +123,8 @@ def test_a_label_whose_image_is_missing_stops(tmp_path, name):
         ("export.json", '{"images": [{"id": 1, "file_name": "a.png"}], "annotations": [{"image_id": 2}]}'),
         ("via.json", '{"a.png123": {"filename": "a.png", "regions": [{"shape_attributes": {}}]}}'),
         ("labels.xlsx", "PK"),
+        ("list.csv", ""),
+        ("list.csv", "file,label\na.png,\nb.png,"),
         ("labels.csv", "foo,bar\n1,2"),
         ("labels.txt", "a.png hole\nb.png good"),
         ("_annotations.txt", "a.png 1,2,30,40,0"),
@@ -168,6 +170,7 @@ def test_other_files_are_no_labels(tmp_path, name, text):
     [
         ("a.png,hole\nb.png,OK", "hole", False),
         ("Line 2, Monday\n\nFile Name;Defect type;\n a.png ;hole;\n;;\nb.png;none;", "hole", False),
+        ("file,x1,y1,x2,y2\n,px,px,px,px\na.png,60,10,80,22\nTotal,60,10,80,22", "defect", True),
         ("image_id,label\na,1\nb,0", "class 1", False),
         ("path,is_defective\na.png,TRUE\nb.png,FALSE", "defective", False),
         ("file,ok\na.png,0\nb.png,1", "defect", False),
@@ -276,7 +279,55 @@ def test_splits_that_only_files_tell(tmp_path, told_by):
     for number, split in enumerate(("train", "test") * (told_by == "file names")):
         write(tmp_path / f"{split}_labels.csv", f"file,label\na{number}.png,ok\nb{number}.png,NG")
     assert list(kinds(tmp_path)) == ["JPEGImages/a0.png", "JPEGImages/b0.png"]
+    assert list(kinds(tmp_path / "JPEGImages")) == ["a0.png", "b0.png"]
     assert list(kinds(tmp_path, "test")) == ["JPEGImages/a1.png", "JPEGImages/b1.png"]
+
+
+def test_equal_names_in_two_splits_with_their_labels_apart(tmp_path):
+    for split, kind in ("train", "hole"), ("val", "stain"):
+        put(tmp_path / f"{split}2017", "1.png")
+        content = {"images": [{"id": 1, "file_name": "1.png"}], "categories": [{"id": 1, "name": kind}]}
+        content["annotations"] = [{"image_id": 1, "category_id": 1}]
+        write(tmp_path / "annotations" / f"instances_{split}2017.json", json.dumps(content))
+    assert (kinds(tmp_path), kinds(tmp_path, "test")) == ({"train2017/1.png": "hole"}, {"val2017/1.png": "stain"})
+    assert kinds(tmp_path / "val2017") == {"1.png": "stain"}
+
+
+def test_another_projects_labels_above_the_folder_do_not_count(tmp_path):
+    put(tmp_path / "frames", "a.png")
+    write(tmp_path / "labels" / "other.txt", YOLO)
+    write(tmp_path / "other.csv", "file,label\nother.png,hole")
+    assert kinds(tmp_path / "frames") == {"a.png": None}
+
+
+BOX = {"x": 62.5, "y": 15.625, "width": 20.8333, "height": 18.75, "original_width": 96, "original_height": 64}
+TURNED = BOX | {"x": 83.3333, "width": 12.5, "height": 31.25, "rotation": 90, "rectanglelabels": ["hole"]}
+CORNERS = "".join(
+    f"<x{n}>{x}</x{n}><y{n}>{y}</y{n}>" for n, (x, y) in enumerate([(60, 10), (80, 10), (80, 22), (60, 22)])
+)
+CENTRED = {"label": "hole", "coordinates": {"x": 70, "y": 16, "width": 20, "height": 12}}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "short.json",
+            json.dumps([{"image": "/data/local-files/?d=x%5Ca.png", "annotation_id": 1, "label": [TURNED]}]),
+        ),
+        (
+            "project.csv",
+            'id,image,label\n1,/data/upload/1/0a1b2c3d-a.png,"{}"'.format(json.dumps([TURNED]).replace('"', '""')),
+        ),
+        ("a.json", json.dumps([{"image": "a.png", "annotations": [CENTRED]}])),
+        ("a.xml", f"<annotation><object><name>hole</name><polygon>{CORNERS}</polygon></object></annotation>"),
+        ("a.txt", "hole 0,729167 0,25 0,208333 0,1875 0,93"),
+    ],
+)
+def test_rarer_forms(tmp_path, name, text):
+    write(put(tmp_path, "a.png") / name, text)
+    (sample,) = read_dataset(tmp_path).faulty
+    assert sample.kind == "hole" and np.array_equal(sample.read_mask(SIZE), MASK)
 
 
 def test_folders_and_labels_together(tmp_path):
