@@ -35,6 +35,7 @@ class Service:
         self._kind = ProblemKind(f"{role} process")
         self._backoff = Backoff(30.0)
         self._steady_at = self._answer_due = math.inf
+        self._starting_s, self._has_answered = STARTING_S, False
         self._earlier_losses, self._losses = Counter[str](), dict[str, int]()
 
     @property
@@ -50,10 +51,12 @@ class Service:
             self._process.read()  # it may be the controller that was held up
         if self._process and now > self._answer_due:
             self._process.kill()
+            if not self._has_answered:  # it may only be slow, and would then never get further than this
+                self._starting_s *= 2
             self._lose(PickglassError(f"the {self._role} process has hung", "see the log if it happens again"))
         if not self._process and now >= self._backoff.retry_at:
-            self._process = self._start()
-            self._steady_at, self._answer_due = now + _STEADY_S, now + STARTING_S
+            self._process, self._has_answered = self._start(), False
+            self._steady_at, self._answer_due = now + _STEADY_S, now + self._starting_s
         if self._process and now > self._steady_at:
             self._steady_at = math.inf
             self._machine.report(Cleared(self._kind))
@@ -65,6 +68,7 @@ class Service:
         match message:
             case ipc.Alive(losses):
                 self._answer_due, self._losses = time.monotonic() + HUNG_S, losses
+                self._has_answered = True
             case ipc.Failed():
                 self._lose(message.error)
 
