@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
+from edge.inspection.material import comes_in_pieces
 from edge.recipe.manifest import Box, LineSpeed, Manifest, Polygon
 
 
@@ -25,6 +26,7 @@ def facts(manifest: Manifest) -> dict[str, str]:
         "Scale": f"{manifest.mm_per_pixel:g} mm per pixel" if manifest.mm_per_pixel else "not set",
         "Sensitivity": f"{manifest.sensitivity:g}",
         "Subject": manifest.subject,
+        "Material": "in pieces, with gaps" if comes_in_pieces(manifest) else "no gaps",
         "Inspected at": _size(view.working_size),
         "Unseen border": f"{manifest.border_px} px",
         "Detectors": ", ".join(limit.detector for limit in manifest.detectors),

@@ -34,6 +34,7 @@ def page(visit: Visit) -> Response:
     panel, product = visit.panel, visit.product
     running, capture = panel.unit.status().recipe, panel.capturer.latest
     marked = [place.partition("/")[0] for place in panel.marks.teaching_set(product.name)]
+    manifest = manifest_of(product.base)
     return visit.page(
         "teach.html",
         product=product,
@@ -43,7 +44,8 @@ def page(visit: Visit) -> Response:
         capture=capture if capture and capture.product.name == product.name else None,
         can_teach=can_teach(),
         is_teaching=bool(panel.teacher.running(product.name)),
-        sensitivity=product.draft.sensitivity or getattr(manifest_of(product.base), "sensitivity", 1),
+        sensitivity=product.draft.sensitivity or getattr(manifest, "sensitivity", 1),
+        is_for_parts=manifest and "registration" in manifest.models,
     )
 
 
@@ -84,7 +86,7 @@ def teach(visit: Visit) -> Response:
         raise PickglassError("this unit lacks the export extra", "download the frames and teach on a workstation")
     panel = visit.panel
     # Review shows the judgement, and asks before it lets a blind recipe through.
-    extra = ["--allow-blind", *(["--keep-all"] if visit.text("keep_all") else [])]
+    extra = ["--allow-blind", *(["--keep-all"] if visit.text("keep_all") else []), *_material(visit)]
     with panel.catalogue.lock:
         product = visit.product
         if product.draft.origin == "uploaded":
@@ -98,8 +100,9 @@ def teach(visit: Visit) -> Response:
 def download_set(visit: Visit) -> Response:
     product = visit.product
     files = _files(visit, product)
+    words = ["pickglass", *_command(visit, product, Path()), *_material(visit)]
+    words += ["-o", file_name(f"{product.name}.recipe")]
     visit.panel.catalogue.change(product.name, taught_at=time.time())
-    words = ["pickglass", *_command(visit, product, Path()), "-o", file_name(f"{product.name}.recipe")]
     return download(
         _zipped(files, shlex.join(words), visit.panel.config.data), f"{product.name}.zip", "application/zip"
     )
@@ -108,7 +111,14 @@ def download_set(visit: Visit) -> Response:
 def _command(visit: Visit, product: Product, folder: Path) -> list[str]:
     """For the files once they lie in `folder`."""
     like = ["--like", str(folder / _OLD_RECIPE)] if product.base else []
-    return ["teach", str(folder), *like, *teach_options(product, str(folder / _DRAWN_ON)), *_options(visit)]
+    drawing = teach_options(product, str(folder / _DRAWN_ON))
+    return ["teach", str(folder), *like, *drawing, *_options(visit)]
+
+
+def _material(visit: Visit) -> list[str]:
+    if (material := visit.text("material")) not in ("", "continuous", "pieces"):
+        raise PickglassError("the material is either continuous or in pieces", "choose one from the list")
+    return ["--material", material] if material else []
 
 
 def _options(visit: Visit) -> list[str]:

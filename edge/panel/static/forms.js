@@ -47,7 +47,7 @@ async function submit(form, button) {
 
 document.addEventListener("submit", async (event) => {
   const { target: form, submitter: button } = event;
-  if (form.method !== "post") return;
+  if ((button?.formMethod || form.method) !== "post") return;
   event.preventDefault();
   if (form.ariaBusy || (button?.dataset.confirm && !confirm(button.dataset.confirm))) return;
   say("");

@@ -3,6 +3,7 @@
 import csv
 import shutil
 import signal
+import zipfile
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -160,6 +161,11 @@ def test_an_engineer_teaches_a_new_unit_its_first_recipe(start, open_page, produ
     expect(page.locator(".captured img")).to_have_count(13)
     page.get_by_role("button", name="Remove", exact=True).first.click()
     expect(page.locator(".captured img")).to_have_count(12)
+    page.get_by_label("Belt that shows").select_option("pieces")
+    with page.expect_download() as download:
+        press(page, "Download frames")
+    assert "--material pieces" in zipfile.Path(download.value.path(), "teach.txt").read_text()
+    page.get_by_label("Belt that shows").select_option("continuous")
     press(page, "Teach on the unit")
     expect(page.get_by_text("How it was taught")).to_be_visible(timeout=300_000)
     assert unit.status().recipe is None

@@ -93,6 +93,7 @@ def test_downloaded_frames_teach_the_next_revision_on_a_workstation(unit, tmp_pa
     unit.http.set_up("cloth", region=region, ignore=mask)
     unit.http.do("/teach/capture", product="cloth", count=8, passed_only="on")
     wait_for(lambda: "Remove all" in unit.http.get("/teach?product=cloth").text)
+    assert "continuous or in pieces" in unit.http.refusal("/teach/start", product="cloth", material="--bits")
     zipfile.ZipFile(io.BytesIO(unit.http.get("/teach/frames.zip?product=cloth").content)).extractall(tmp_path)
     assert (tmp_path / "faulty" / f"marked-{entry.id}.png").exists()
     assert len(list(tmp_path.glob("good/*.png"))) == 8
