@@ -1,12 +1,21 @@
 """What a user does in the browser."""
 
+import shutil
+from contextlib import contextmanager
+
 import cv2
 import numpy as np
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 from tests.edge.panel.served import PASSWORDS
 
 PHONE = 360
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
 
 
 def press(page, name):

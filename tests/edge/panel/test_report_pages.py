@@ -1,6 +1,5 @@
 """Reports in Chromium, as an operator makes them and a customer reads them."""
 
-import shutil
 import subprocess
 from datetime import date, timedelta
 
@@ -15,7 +14,7 @@ from edge.inspection.verdict import Defect, Reason
 from edge.panel.widths import read_width
 from edge.records.rolls import Rolls
 from tests.edge.panel.browsing import PHONE, follow, pixels_of, press, shows
-from tests.edge.panel.reports import csv_rows, from_csv, from_page
+from tests.edge.panel.reports import csv_rows, from_csv, from_page, from_print, needs_pdftotext, pdf_text
 from tests.edge.panel.served import set_passwords
 from tests.edge.panel.staged import StagedUnit
 from tests.edge.records.feeding import TWILL, FedUnit, config_in, finding, replace
@@ -189,9 +188,8 @@ def test_an_old_roll_is_found_on_a_phone_and_no_slip_ends_the_open_one(stage, op
     expect(page.locator("tr.opens")).to_have_count(3)
 
 
+@needs_pdftotext
 def test_a_long_report_prints_whole(tmp_path, open_page):
-    if not shutil.which("pdftotext"):
-        pytest.skip("needs pdftotext: apt install poppler-utils")
     name, places = 'R-9 "long" \\ é', np.random.default_rng(0).permutation(np.arange(0, 40_000, 400)).tolist()
     with FedUnit(config_in(tmp_path), run="before") as unit:
         Rolls(unit.config).start(unit.send, name)
@@ -202,9 +200,9 @@ def test_a_long_report_prints_whole(tmp_path, open_page):
         screen = from_page(page.content())
         assert page.locator(".strip .restart").count() == 1
         expect(page.get_by_label("Legend")).to_contain_text("restart")
-        page.pdf(path=tmp_path / "report.pdf", format="A4")
+        pdf = page.pdf(path=tmp_path / "report.pdf", format="A4")
         page.close()
-    text = subprocess.check_output(["pdftotext", "-layout", tmp_path / "report.pdf", "-"], text=True)
+    text = pdf_text(pdf)
     sheets = text.split("\f")[:-1]
     assert len(sheets) > 2 and all(name in sheet and f"of {len(sheets)}" in sheet for sheet in sheets)
     rows = [
@@ -213,7 +211,7 @@ def test_a_long_report_prints_whole(tmp_path, open_page):
         if "1.0 \N{MULTIPLICATION SIGN} 1.0" in line
     ]
     assert [int("".join(row[1:-8])) for row in rows] == sorted(places)
-    assert [int(row[-1]) for row in rows] == screen["points"] and screen["result"] in text
+    assert from_print(pdf) == screen
 
     subprocess.run(
         ["pdftoppm", "-f", "1", "-l", "1", "-r", "144", "-png", "-singlefile", "report.pdf", "first"], cwd=tmp_path
