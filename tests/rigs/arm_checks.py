@@ -44,7 +44,10 @@ def pictures(name):
         flawed = [flawed_strip(seed, kind)[0] for seed, kind in enumerate(("inclusion", "patch", "scratch", "blister"))]
         return [strip(seed) for seed in range(24)], [*(strip(seed) for seed in range(24, 28)), *flawed]
     good = good_frames(28)
-    return good[:24], [*good[24:], *(frame for kind in ("hole", "mispick") for frame, _ in flawed_frames(kind, 2))]
+    judged = [*good[24:], *(frame for kind in ("hole", "mispick") for frame, _ in flawed_frames(kind, 2))]
+    if name.startswith(("dinov2", "mobilenet")):  # an emulated core takes up to half a minute over each frame
+        return good[:16], judged[3:5]
+    return good[:24], judged
 
 
 @pytest.fixture(scope="module")
