@@ -20,7 +20,7 @@ _BUFFERED_S = 0.5
 
 
 class SimulatedWeb(Record, frozen=True):
-    """[camera.scene] of unit.toml. The web moves `step_px` a frame: three quarters of the height unless given."""
+    """[camera.scene] of unit.toml. The web moves `step_px` a frame: by default, three quarters of the height."""
 
     seed: Annotated[int, Meta(ge=0)] = 0
     travel: Literal["down", "up"] = "down"

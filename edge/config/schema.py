@@ -54,6 +54,7 @@ class LineConfig(Record, frozen=True):
     mm_per_pixel: Amount | None = None
     max_light_drift: Amount = 0.3
     max_gap_mm: Amount = 1000.0
+    check_travel: bool = True
 
 
 class TriggerConfig(Record, frozen=True):

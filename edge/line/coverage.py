@@ -18,6 +18,7 @@ UNCOUNTED = "the web may have moved uncounted"
 UNPROVED_REST = "the picture could not show that the web stood still"
 HURRIED = "the search of a frame with defects was cut short, so a faint one may not be listed"
 NO_OVERLAP = "two frames overlapped by less than one count of the encoder"
+HELD_UP = "the controller was held up"
 
 _STILL_INSPECTS = (ProblemKind.LINE_STOP, ProblemKind.GATE)
 _JUDGED = (None, Reason.DEFECT, Reason.NO_MATERIAL)
@@ -74,6 +75,10 @@ class CoverageMonitor:
             self._told &= {HURRIED, NO_OVERLAP}  # these are told once in a roll, and the others once in a silence
         if captured.still or not flow.standstill.is_silent(at):
             self._uncounted_mm = 0.0
+
+    def held_up(self) -> None:
+        self._told.discard(HELD_UP)
+        self._miss(HELD_UP)
 
     def releasing(self, workpiece: Workpiece, verdict: Verdict) -> None:
         """The workpiece's outcomes come next."""

@@ -31,6 +31,7 @@ class Gate:
     """Its axis is the clock or the line's position. A mark is the axis's value when material was at the camera.
 
     A pass gate opens only for what it was told is good: a part by `expect_part`, or a stretch of web by `clear`.
+    A web may come up to `early_mm` before its mark says, or `late_mm` after.
     """
 
     def __init__(self, config: GateConfig, axis: Position, delay: float, is_web: bool = False) -> None:
@@ -39,6 +40,7 @@ class Gate:
         self._slips: deque[tuple[float, float]] = deque()
         self.axis = axis
         self.missed_rejects = self.missed_passes = 0
+        self.early_mm = self.late_mm = 0.0
         self.level = False
         self.next_change = math.inf
         self._delay, self._pulse_s = delay, config.pulse_ms / 1e3
@@ -93,11 +95,12 @@ class Gate:
         next_part = self._serve_parts(now, was_letting_by)
         in_span, next_edge = self._serve_spans(now, was_letting_by and is_web)
         in_doubt, next_doubt = self._serve_doubt(now, overrun_mm, overrun_speed)
+        in_margin, next_margin = self._serve_margins() if self.early_mm or self.late_mm else (False, math.inf)
         is_good, next_good = self._serve_cleared() if is_web and opens else (now < self._pass_until, math.inf)
-        rejecting = in_span or in_doubt or now < self._reject_until
+        rejecting = in_span or in_doubt or in_margin or now < self._reject_until
         self.level = is_good and not rejecting if opens else rejecting
         ends = [end for end in (self._reject_until, self._pass_until) if end > now]
-        self.next_change = min(next_part, next_edge, next_doubt, next_good, *ends)
+        self.next_change = min(next_part, next_edge, next_doubt, next_margin, next_good, *ends)
 
     def _serve_parts(self, now: float, was_letting_by: bool) -> float:
         while self._parts:
@@ -129,6 +132,14 @@ class Gate:
         upcoming = min(edges[index] if index < len(edges) else math.inf, self._held_from)
         return index % 2 == 1, self.arrival(upcoming) if upcoming < math.inf else math.inf
 
+    def _serve_margins(self) -> tuple[bool, float]:
+        edges = self._bad.edges
+        index = bisect_right(edges, self._seen - self.late_mm) // 2 * 2
+        if index == len(edges):
+            return False, math.inf
+        start, end = edges[index] - self.early_mm, edges[index + 1] + self.late_mm
+        return self._seen >= start, self.arrival(end if self._seen >= start else start)
+
     def _serve_cleared(self) -> tuple[bool, float]:
         if self._seen >= self._cleared_until:
             return False, math.inf
@@ -146,7 +157,7 @@ class Gate:
         bad = min([self._held_from, *edges[index : index + 1], *(mark for mark, passed in self._parts if not passed)])
         if bad == math.inf:
             return False, math.inf
-        earliest = bad - overrun_mm - sum(mm for mark, mm in self._slips if bad <= mark)
+        earliest = bad - self.early_mm - overrun_mm - sum(mm for mark, mm in self._slips if bad <= mark)
         if earliest <= self._seen:
             return True, math.inf
         by_overrun = now + max((earliest - self._seen) / speed, _DOUBT_STEP_S) if speed else math.inf

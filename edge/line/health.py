@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from edge.line.messages import Level, State
 from edge.line.problems import FAULTS, LATCHED, LOST_TRACK, Problem, ProblemKind
 
+_MUST_ANSWER = frozenset((ProblemKind.CAMERA, ProblemKind.WORKERS))
+
 
 @dataclass(frozen=True, slots=True)
 class Raised:
@@ -51,7 +53,7 @@ class Health:
     def __init__(self, announce: Callable[[str, str, Level], None]) -> None:
         self._faults: dict[ProblemKind, Problem] = {}
         self._warnings: dict[ProblemKind, Problem] = {}
-        self._awaited = {ProblemKind.CAMERA, ProblemKind.WORKERS}
+        self._awaited = set(_MUST_ANSWER)
         self._is_trial = self._has_stopped = False
         self._announce = announce
 
@@ -100,7 +102,7 @@ class Health:
 
     @property
     def is_answering(self) -> bool:
-        return self.is_up(ProblemKind.CAMERA) and self.is_up(ProblemKind.WORKERS)
+        return _MUST_ANSWER.isdisjoint(self._awaited) and _MUST_ANSWER.isdisjoint(self._faults)
 
     @property
     def has_lost_track(self) -> bool:

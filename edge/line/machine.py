@@ -27,6 +27,7 @@ from edge.line.trial import Trial
 from edge.line.web import WebFlow
 from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
+_HELD_UP_S = 1.0
 MISSED_REJECT = Problem(
     ProblemKind.GATE,
     "the controller was held up and a reject went by its gate",
@@ -73,6 +74,7 @@ class Machine:
         self._trial = Trial(config.trial)
         self._proposed: Proposal | None = None  # by the last trial of this recipe
         self._newest: CapturedFrame | None = None
+        self._wake = math.inf
         self._has_started = self._trial_was_asked = False
         self._is_held = self.flow.is_live
         if self.flow.is_live:  # nobody has inspected what already lies between camera and gate
@@ -242,7 +244,10 @@ class Machine:
         """Bring everything up to `now`. Returns when to call again, if nothing happens first."""
         if self._has_started:
             self._motion.wait(now - self.now)
-        self.now = now
+        was_held_up, self.now = now - self._wake > _HELD_UP_S, now
+        if was_held_up and self._has_started:
+            self._image.excuse(now)
+            self.coverage.held_up()
         self._follow_health(now)
         wake = min(
             self.changeover.advance(now),
@@ -254,6 +259,7 @@ class Machine:
         self._fire_camera(now)
         wake = min(wake, self.coverage.advance(now), self._advance_gates(now), self._signals.advance(now, self.levels))
         self.levels["busy"] = self._is_busy()
+        self._wake = wake
         return wake
 
     def is_drained(self) -> bool:

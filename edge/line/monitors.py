@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, deque
+from statistics import fmean
 
 from edge.config.schema import LineStopConfig
 from edge.inspection.verdict import UNJUDGED_SCORE, Reason, Verdict
@@ -27,6 +28,13 @@ _CURES = {
 }
 
 
+def light_share(verdict: Verdict, captured: CapturedFrame, recipe: ProvedRecipe) -> float:
+    """Of the taught light. On a belt only the material counts, or a narrow board would look like a dim lamp."""
+    if recipe.material_shade and verdict.shades and (bands := list(filter(None, verdict.shades.rows))):
+        return fmean(bands) / (recipe.material_shade + 1)
+    return (captured.brightness + 1) / (recipe.brightness + 1)
+
+
 class ImageMonitor:
     """Frozen frames, a change of the light, and a long run of frames that could not be judged."""
 
@@ -34,6 +42,7 @@ class ImageMonitor:
         self._max_drift, self._report = max_drift, report
         self._light, self._frames = 1.0, 0
         self._unjudged, self._unjudged_since = 0, 0.0
+        self._excused_until = -math.inf
 
     def start_again(self) -> None:
         self._frames = 0
@@ -48,7 +57,7 @@ class ImageMonitor:
             return Verdict.unjudged(Reason.FROZEN)
         if verdict.gaps:  # the belt's share of the picture says nothing about the lamp
             return verdict
-        light = (captured.brightness + 1) / (recipe.brightness + 1)
+        light = light_share(verdict, captured, recipe)
         self._frames = min(self._frames + 1, _DRIFT_FRAMES)
         self._light += (light - self._light) / self._frames
         drift = abs(self._light - 1) / self._max_drift
@@ -65,7 +74,7 @@ class ImageMonitor:
         return verdict
 
     def count(self, reason: Reason | None, at: float) -> None:
-        if reason is Reason.UNINSPECTED:
+        if reason is Reason.UNINSPECTED or (reason in (Reason.LATE, Reason.DROPPED) and at <= self._excused_until):
             return
         if reason is None or reason not in _CURES:
             self._unjudged = 0
@@ -76,6 +85,10 @@ class ImageMonitor:
             self._unjudged_since = at
         if self._unjudged >= _UNJUDGED_OUTCOMES and at - self._unjudged_since >= _UNJUDGED_S:
             self._report(Raised(Problem(ProblemKind.PICTURE, f"no frame can be judged ({reason})", _CURES[reason])))
+
+    def excuse(self, until: float) -> None:
+        """The controller was held up. That is why frames were late or lost, and it says nothing of the picture."""
+        self._excused_until = until
 
     def forgive(self) -> None:
         """A line that stopped for the fault sends no frame that could clear it."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from edge.config.schema import Config, GateConfig
 from edge.inspection.verdict import UNJUDGED_SCORE, Defect, Reason, Verdict
@@ -13,11 +12,13 @@ from edge.line.gaps import GapMonitor, GapRuling, GapSighting, Span
 from edge.line.gates import Gate
 from edge.line.health import Cleared, Raised, Reporter
 from edge.line.messages import Finding, Outcome, Place
+from edge.line.monitors import light_share
 from edge.line.motion import DEAD_ENCODER, DEAD_RUNNING, WebMotionMonitor
 from edge.line.position import Position
 from edge.line.problems import Problem, ProblemKind
 from edge.line.shade import ShadeMonitor, ShadeSighting, shade_tolerance
 from edge.line.standstill import LOOK_AGAIN_S
+from edge.line.travel import Reading, TravelMonitor
 from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
 _IN_TRANSIT_S = 1.0  # the longest that an exposed frame is waited for
@@ -36,12 +37,6 @@ _LONG_GAP = Problem(
 )
 
 
-class _Look(NamedTuple):
-    at: float
-    centre_mm: float
-    uncounted_mm: float
-
-
 class WebFlow(Flow):
     """A point's coordinate is the line's position at which it passed the picture's centre."""
 
@@ -49,10 +44,11 @@ class WebFlow(Flow):
         super().__init__(config, position, report)
         self._gaps = GapMonitor(config.line.max_gap_mm, config.encoder.mm_per_count if config.encoder else 0.0)
         self._motion = WebMotionMonitor(config, report)
+        self._travel = TravelMonitor(config, report)
         self._shade = ShadeMonitor(math.inf, report)
         self._shade_recipe: ProvedRecipe | None = None
         self._picks_every_mm = None if config.camera_is_triggered else config.trigger.every_mm
-        self._last_look: _Look | None = None
+        self._last_look: Reading | None = None
         self._seam_mm = math.nan
         self._defects_at_rest = 0
         self._claimed: float | None = None
@@ -72,14 +68,19 @@ class WebFlow(Flow):
         overrun_mm = self._overrun_mm(captured.exposed_at)
         self._doubt_seam(captured.exposed_at, end - start)
         self.standstill.see(captured, captured.still and self._motion.shows_motion)
+        self._check_travel(captured, field.mm_per_pixel, (start, end))
         if self._claimed is None:
             self._claimed = min(start, 0.0) if self.is_live else start
         if end - self._claimed < min(self._picks_every_mm or field.mm_per_pixel, end - start) - 1e-6:
             return self._recheck(captured.exposed_at, (start, end), overrun_mm)
         self._look(captured.exposed_at)
         self._defects_at_rest = 0
-        if start - self._claimed > field.mm_per_pixel / 2:
-            self._give_up(start, captured.exposed_at)
+        if self._travel.is_in_doubt:
+            self._give_up(end, captured.exposed_at)
+            return None
+        seen_from = end - (end - start) / (1 + self._travel.excess)
+        if seen_from - self._claimed > field.mm_per_pixel / 2:
+            self._give_up(seen_from, captured.exposed_at)
         workpiece = self._claim(end, captured.exposed_at)
         # The verdict must come before the gate reaches anything that the frame shows, overlap included.
         workpiece.centre_mm, workpiece.marks = centre, tuple(min(start, mark) for mark in workpiece.marks)
@@ -130,6 +131,7 @@ class WebFlow(Flow):
     def reset(self) -> None:
         self._gaps.forgive()
         self._motion.reset()
+        self._travel.reset()
         self._defects_at_rest = 0
 
     def conclude(self, workpiece: Workpiece, verdict: Verdict, trial: bool) -> list[Outcome]:
@@ -144,7 +146,7 @@ class WebFlow(Flow):
         for finding, place in counted:
             self._reject_defect(finding.defect, place, finding.lanes)
         is_placed = reason is Reason.DEFECT and counted and not verdict.hurried
-        if is_placed and (verdict.gaps or self._is_lit_as_taught(workpiece)):
+        if is_placed and (verdict.gaps or self._is_lit_as_taught(workpiece, verdict)):
             if all(finding.repeat and place.end_mm <= start for finding, place in counted):
                 reason, score = None, 1.0  # an earlier outcome has answered for all of them
         elif reason is not None and not is_gap:
@@ -153,14 +155,30 @@ class WebFlow(Flow):
             gate.clear(start, min(end, self._gaps.unproved_from))
         return [self._outcome(workpiece, reason, score, findings, trial, is_gap=is_gap)]
 
-    def _is_lit_as_taught(self, workpiece: Workpiece) -> bool:
+    def _is_lit_as_taught(self, workpiece: Workpiece, verdict: Verdict) -> bool:
         """If not, the boxes may mark only the edges of what is wrong."""
         assert workpiece.captured and workpiece.recipe
-        light = (workpiece.captured.brightness + 1) / (workpiece.recipe.proved.brightness + 1)
+        light = light_share(verdict, workpiece.captured, workpiece.recipe.proved)
         return abs(light - 1) <= self.config.line.max_light_drift
 
     def _look(self, at: float) -> None:
-        self._last_look = _Look(at, self.position.at(at), self.standstill.uncounted_mm(at))
+        self._last_look = self._reading(at)
+
+    def _reading(self, at: float) -> Reading:
+        return Reading(at, self.position.at(at), self.standstill.uncounted_mm(at))
+
+    def _check_travel(self, captured: CapturedFrame, mm_per_pixel: float, view: Span) -> None:
+        """While the position is in doubt, so is the place of every defect that is on its way to a gate."""
+        if captured.shifts is None:
+            return
+        reading = self._reading(captured.exposed_at)
+        self._travel.see(captured.shifts, reading, mm_per_pixel, self.standstill.is_silent(reading.at))
+        for gate in self.gates:
+            distance_mm = self.config.distance_mm(gate.config) + view[1] - reading.mm  # from where a defect first shows
+            if captured.shifts.is_reference:
+                gate.early_mm, gate.late_mm = self._travel.margins(distance_mm)
+            if self._travel.is_in_doubt:
+                gate.reject_span(view[0] - distance_mm, view[1])
 
     def _overrun_mm(self, at: float) -> float:
         """How far the line may have run uncounted since the last look."""
@@ -173,7 +191,7 @@ class WebFlow(Flow):
         overrun_mm, top_speed = self._overrun_mm(at), self.standstill.top_speed
         if not top_speed or not (overrun_mm or at >= self.standstill.doubt_from):
             return math.inf
-        left_mm = most_mm - overrun_mm - (self.position.at(at) - self._last_look.centre_mm)
+        left_mm = most_mm - overrun_mm - (self.position.at(at) - self._last_look.mm)
         if left_mm > -self.recipe.field.mm_per_pixel / 2:
             return at + max(left_mm / top_speed, _SEAM_STEP_S)
         self._seam_mm = self._claimed or 0.0

@@ -83,12 +83,13 @@ class View(Record, frozen=True):
 class ImageQuality(Record, frozen=True):
     """The teaching frames' median grey level, the sharpness of the softest, and how much their shade differs.
 
-    Format 1 did not record `shade_spread`.
+    `material_shade` is the grey level of material on a belt, without that belt. Format 1 has neither figure of shade.
     """
 
     brightness: float
     sharpness: float
     shade_spread: float | None = None
+    material_shade: float | None = None
 
 
 class Limit(Record, frozen=True):

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from edge.config.schema import STARTING_PULSES, CameraConfig
+from edge.config.schema import STARTING_PULSES, CameraConfig, Config
 from edge.errors import PickglassError
 from edge.line.health import Awaited, Cleared, Raised
 from edge.line.machine import Machine
@@ -28,6 +28,7 @@ class CameraSupervisor:
         self._process: ProcessHandle | None = ProcessHandle(
             supervisor, "capture", self._heard
         )  # it loads its libraries meanwhile
+        self._needs = ipc.Needs(self._config.budget_for(None))
         self._backoff = Backoff(5.0)
         self._has_opened = False
         self._pulses_to_spare = 0
@@ -44,7 +45,11 @@ class CameraSupervisor:
         elif proved:
             view, lock = proved.view, proved.camera.as_recorded() if proved.camera else settings.lock
             settings = msgspec.structs.replace(settings, size=view.size, colour=view.colour, lock=lock)
+        if proved:
+            settings, self._needs = _follow_the_web(settings, self._config, proved), _needs(self._config, proved)
         if settings == self._settings:
+            if self._process:
+                self._process.send(self._needs)
             return
         if self._settings and self._process:
             self._process.kill()
@@ -79,7 +84,7 @@ class CameraSupervisor:
         self._process = self._process or ProcessHandle(self._supervisor, "capture", self._heard)
         # After a fault the camera goes back to its old lock, and does not settle on whatever lies under it now.
         lock = self.locked.as_recorded() if self.locked else self._settings.lock
-        self._process.send(ipc.Open(msgspec.structs.replace(self._settings, lock=lock)))
+        self._process.send(ipc.Open(msgspec.structs.replace(self._settings, lock=lock), self._needs))
         self._answer_due, self._frame_due, self._spare_pulse_at = now + _OPENING_S, math.inf, math.inf
 
     def _await_first_frame(self, now: float) -> None:
@@ -118,3 +123,19 @@ class CameraSupervisor:
                 if not self._has_opened and self._config.camera.kind not in ("picamera2", "usb"):
                     raise message.error  # files do not mend themselves, as a loose cable may
                 self._lose(message.error, now)
+
+
+def _needs(config: Config, proved: ipc.ProvedRecipe) -> ipc.Needs:
+    line = config.line
+    web = ipc.WebView(proved.view.region, line.travel) if line.kind == "web" and line.check_travel else None
+    return ipc.Needs(config.budget_for(proved.budget_ms), web)
+
+
+def _follow_the_web(settings: CameraConfig, config: Config, proved: ipc.ProvedRecipe) -> CameraConfig:
+    """A simulated web moves as the line is set to, unless its scene says otherwise."""
+    line = config.line
+    step_mm = config.trigger.every_mm if config.camera_is_triggered else (line.speed_mm_s or 0) / settings.fps
+    if settings.kind != "simulated" or line.kind != "web" or not (step_mm and proved.mm_per_pixel):
+        return settings
+    scene = {"step_px": step_mm / proved.mm_per_pixel, "travel": "up" if line.travel == "up" else "down"}
+    return msgspec.structs.replace(settings, scene=scene | settings.scene)

@@ -32,6 +32,7 @@ Observer = Callable[[Report | Edge], None]
 _LONGEST_WAIT_S = 0.02
 _GUARD_S = 0.0004  # so near a deadline, the loop starts nothing else
 _STATUS_S = 0.2
+_HELD_UP_S = 0.5
 _PATIENCE_S = 6.0
 _DRAIN_S = 8.0
 _MOST_TEXT = 2000
@@ -70,9 +71,12 @@ class Controller:
 
     def turn(self) -> None:
         machine, now = self.machine, time.monotonic()
+        # After a hold-up the other processes' answers must be read first, or they would all seem to have hung.
+        was_held_up = now - machine.now > _HELD_UP_S
         wake = machine.advance(now)
         self._gpio.write(machine.levels)
-        if wake - time.monotonic() > _GUARD_S or now - self._last_status.at > 2 * _STATUS_S or machine.jobs:
+        is_due = wake - time.monotonic() > _GUARD_S or now - self._last_status.at > 2 * _STATUS_S or machine.jobs
+        if is_due and not was_held_up:
             self._tend(now)
         wait = min(wake - time.monotonic(), _LONGEST_WAIT_S)
         # Unlike epoll and poll, select takes its time-out in microseconds.

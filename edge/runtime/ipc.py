@@ -13,7 +13,7 @@ from edge.errors import PickglassError
 from edge.inspection.verdict import Verdict
 from edge.line.messages import Command, FrameRef, LoadRecipe, Message, Outcome, RecipeInfo, Reply, Report, RollBack
 from edge.line.problems import Problem
-from edge.recipe.manifest import CameraSettings, View
+from edge.recipe.manifest import Box, CameraSettings, View
 
 MAX_MESSAGE_BYTES = 200_000
 
@@ -36,8 +36,23 @@ class Failed(Message, frozen=True):
         return PickglassError(self.cause, self.cure)
 
 
+class WebView(msgspec.Struct, frozen=True):
+    """Where the web lies in the picture, and which way it moves."""
+
+    region: Box
+    travel: str
+
+
+class Needs(Message, frozen=True):
+    """What capture must know of the recipe in force. With a `web`, it measures how far the picture moves."""
+
+    budget_ms: float
+    web: WebView | None = None
+
+
 class Open(Message, frozen=True):
     camera: CameraConfig
+    needs: Needs
 
 
 class Opened(Message, frozen=True):
@@ -46,6 +61,20 @@ class Opened(Message, frozen=True):
 
 class Expose(Message, frozen=True):
     at: float
+
+
+class Shifts(msgspec.Struct, frozen=True):
+    """How far the picture has moved downstream since the last frame that `is_reference`, in pixels, to `bin_px`.
+
+    The two pictures match at each of `found`, the best first, and may match at each of `possible`. Within each span of
+    `detailed` they have so much detail that a match would show.
+    """
+
+    bin_px: int
+    found: tuple[float, ...] = ()
+    possible: tuple[float, ...] = ()
+    detailed: tuple[tuple[float, float], ...] = ()
+    is_reference: bool = True
 
 
 class CapturedFrame(Message, frozen=True):
@@ -65,6 +94,7 @@ class CapturedFrame(Message, frozen=True):
     moved: bool = False
     still: bool = False
     jumped: bool = False
+    shifts: Shifts | None = None
 
 
 class Idle(Message, frozen=True):
@@ -104,6 +134,7 @@ class ProvedRecipe(Message, frozen=True):
     widest_gap: float = 0.0
     shade_spread: float | None = None
     budget_ms: float | None = None
+    material_shade: float | None = None
 
 
 class Loaded(Message, frozen=True):
@@ -144,7 +175,7 @@ class Earlier(Message, frozen=True):
 Tell = Callable[[Alive | Progress], None]
 
 _Service = Alive | Progress | Earlier
-_Capture = Open | Opened | Expose | CapturedFrame | Idle | Ended
+_Capture = Needs | Open | Opened | Expose | CapturedFrame | Idle | Ended
 _Worker = Prove | Join | ProvedRecipe | Loaded | Job | Judged
 _decoder: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(
     Start | Failed | _Capture | _Worker | _Service | Command | Reply | Report, dec_hook=lambda _, text: Path(text)

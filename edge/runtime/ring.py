@@ -19,12 +19,12 @@ class RingWriter:
     """Holds at least `least` frames, and up to 64 while they are small."""
 
     def __init__(self, descriptor: int, least: int) -> None:
-        self._descriptor, self._least = descriptor, least
+        self._descriptor, self.least = descriptor, least
         self._offset = 0
 
     def write(self, frame: Array) -> FrameRef:
         size = _HEADER.size + frame.nbytes
-        if self._offset + size > max(self._least * size, min(64 * size, _ROOMY_BYTES)):
+        if self._offset + size > max(self.least * size, min(64 * size, _ROOMY_BYTES)):
             self._offset = 0
         ref = FrameRef(self._offset, time.monotonic_ns())
         write_ring(self._descriptor, ref, frame)

@@ -103,6 +103,7 @@ def describe(manifest: Manifest, info: RecipeInfo, config: Config, unsaved: Prob
         widest_gap=widest_gap(manifest),
         shade_spread=manifest.picture.shade_spread,
         budget_ms=manifest.budget_ms,
+        material_shade=manifest.picture.material_shade,
     )
 
 

@@ -55,7 +55,8 @@ class PreparedData:
     @cached_property
     def picture(self) -> ImageQuality:
         good, level = list(self.training_set.good), float(np.median([loaded.brightness for loaded in self.good]))
-        return ImageQuality(level, min(sharpness(prepared.grey) for prepared in good), shade_spread(good))
+        shade = round(float(np.median([prepared.shade for prepared in good])), 1) if "material" in self.fitted else None
+        return ImageQuality(level, min(sharpness(prepared.grey) for prepared in good), shade_spread(good), shade)
 
     def without(self, paths: Collection[Path]) -> "PreparedData":
         """The other frames stay exactly as they are, so that what was worked out from them still holds."""

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from edge.config.reader import parse_config
 from edge.runtime import ipc
-from edge.runtime.processes import Child, Supervisor
+from edge.runtime.processes import ProcessHandle, Supervisor
 from edge.runtime.ring import RingWriter
 from export.teaching.teach import Options, teach
 from tests.edge.runtime.live import LiveUnit, children_of, memory_mb, settings_for
@@ -29,21 +29,21 @@ class Pair:
 
     def __init__(self, folder):
         settings = {"recipe": "cloth.recipe", "budget_ms": 1000, "camera": {"fps": 1}}
-        self.family = Supervisor(parse_config(settings, folder), {})
-        self.frame = RingWriter(self.family.ring, 8).write(good_frames(1, SIZE)[0])
+        self.supervisor = Supervisor(parse_config(settings, folder), {})
+        self.frame = RingWriter(self.supervisor.ring, 8).write(good_frames(1, SIZE)[0])
         self.workers, self.heard = [], []
-        shelf = os.memfd_create("recipe")
-        for order in (ipc.Prove(None, shelf), ipc.Join(shelf)):
-            self.workers.append(Child(self.family, "worker", lambda *said: self.heard.append(said), shelf))
+        memory = os.memfd_create("recipe")
+        for order in (ipc.Prove(None, memory), ipc.Join(memory)):
+            self.workers.append(ProcessHandle(self.supervisor, "worker", lambda *said: self.heard.append(said), memory))
             self.workers[-1].send(order)
             while not isinstance(self.listen()[1], ipc.Loaded):
                 pass
 
     def listen(self):
         while not self.heard:
-            for link in select.select(self.family.readers, (), ())[0]:
-                self.family.readers[link]()
-        assert not isinstance(self.heard[0][1], ipc.Failed), self.heard[0][1].text
+            for link in select.select(self.supervisor.readers, (), ())[0]:
+                self.supervisor.readers[link]()
+        assert not isinstance(self.heard[0][1], ipc.Failed), self.heard[0][1].cause
         return self.heard.pop(0)
 
     def rate(self, count, seconds=1.0):
@@ -63,7 +63,7 @@ class Pair:
 def show_scaling(folder):
     pair = Pair(folder)
     one, two = map(statistics.median, zip(*[(pair.rate(1), pair.rate(2)) for _ in range(5)], strict=True))
-    pair.family.close(5)
+    pair.supervisor.close(5)
     print(f"  frames a second: {one:.0f} with one worker, {two:.0f} with two: {two / one:.2f}x (wanted: 1.7x)")
 
 

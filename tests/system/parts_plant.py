@@ -64,8 +64,8 @@ def run_parts(product, seed, seconds, sensor, kinds=PARTS_FAILURES):
         if plant.active("lamp", moment) or plant.active("lens", moment):
             picture, clear = plant.spoil(frame.astype(np.float32), moment, product.ground)
             frame = photograph(picture, random)
-            judge = partial(plant.inspector.inspect, frame)
-        is_in_time = plant.expose(moment, frame, judge)
+            judge, key = partial(plant.inspector.inspect, frame), None
+        is_in_time = plant.expose(moment, frame, judge, key)
         rows = len(clear)
         seen[part] |= is_in_time and is_shown and past_mm >= 0 and clear[rows // 3 : rows - rows // 3].all()
     unit.run(seconds)

@@ -16,12 +16,18 @@ from edge.errors import PickglassError
 from edge.inspection.image_quality import brightness
 from edge.inspection.inspector import Inspector
 from edge.line.messages import RecipeInfo
-from edge.runtime.frame_changes import FrameChanges
+from edge.runtime.frame_changes import FrameChanges, Movement
+from edge.runtime.frame_shift import ShiftMeter
+from edge.runtime.ipc import WebView
 from edge.runtime.worker import describe
 from tests.edge.line.virtual import VirtualUnit
 
 TICK_S = 0.002
 MISSING_RECIPE = 9
+ACCELERATION_MM_S2 = 2000
+WRONG_SPEEDS = (2, 0.6, 1.1, 3, 0.9, 1.35)  # times what the unit is told
+_LEAVE_THE_PICTURE = ("speed", "stain", "recipe", "workers")
+_MOVEMENTS = {}
 SETTINGS = {
     "budget_ms": 150,
     "workers": 3,
@@ -60,25 +66,38 @@ class Plant:
         self.unit = unit = VirtualUnit(SETTINGS | settings, ready=False)
         unit.recipe = describe(recipe.manifest, RecipeInfo("one", 1, recipe.digest, 1, 1.0, 5.0), unit.config)
         unit.become_ready()
-        self.inspector, self._changes = Inspector(recipe), FrameChanges()
+        self.inspector, self._last_moved = Inspector(recipe), None
+        line = unit.config.line
+        self._meter = ShiftMeter(WebView(recipe.manifest.view.region, line.travel)) if line.kind == "web" else None
         self.failures, self._blocked = self._draw_failures(kinds), []
         for failure in self.failures:
             unit.at(failure.end + self.random.uniform(0.5, 2), unit.machine.reset)
         self._ask_for_recipes()
 
-    def drive(self, top_speed, ramps):
-        """Sets `times` and `places`: the line runs at changing speeds, and stops now and then."""
+    def drive(self, top_speed, ramps, excess=1.0):
+        """Sets `times` and `places`: the line runs at changing speeds, and stops now and then.
+
+        It runs `excess` times as far as its sensors say, and further or less during a failure of the speed.
+        """
         self.times = np.arange(0, self.seconds, TICK_S)
         speeds, speed, wanted, until = [], top_speed, top_speed, 5.0
-        for moment in self.times:
+        most = ACCELERATION_MM_S2 * TICK_S
+        for moment in self.times.tolist():
             if moment > until:
                 stops = wanted and self.random.random() < 0.4
                 wanted = 0 if stops else top_speed * (self.random.uniform(0.5, 1) if ramps else 1)
                 until = moment + self.random.uniform(*((2, 4) if stops else (5, 20)))
-            speed = speed + min(max(wanted - speed, -2000 * TICK_S), 2000 * TICK_S) if ramps else wanted
+            speed = speed + min(max(wanted - speed, -most), most) if ramps else wanted
             speeds.append(speed)
-        self.speeds = np.array(speeds)
-        self.places = np.concatenate([[0], np.cumsum(self.speeds[:-1]) * TICK_S])
+        factors = np.full(len(speeds), excess)
+        for failure in self.failures:
+            if failure.kind == "speed":
+                change = WRONG_SPEEDS[int(failure.draw * len(WRONG_SPEEDS))] - 1
+                ramp_s = abs(change) * top_speed / ACCELERATION_MM_S2
+                inside_s = np.minimum(self.times - failure.start, failure.end - self.times)
+                factors += change * np.clip(inside_s / ramp_s, 0, 1)
+        self.speeds = factors * speeds
+        self.places, self._counted = (np.append(0, np.cumsum(each[:-1]) * TICK_S) for each in (self.speeds, speeds))
 
     def place(self, moment):
         return np.interp(moment, self.times, self.places)
@@ -89,7 +108,8 @@ class Plant:
         return self.times[index] - (self.places[index] - place) / np.maximum(self.speeds[index - 1], 1e-9)
 
     def wire_encoder(self, mm_per_count):
-        moments = self.moment(np.arange(mm_per_count, self.places[-1], mm_per_count))
+        counts = np.arange(mm_per_count, self._counted[-1], mm_per_count)
+        moments = self.moment(np.interp(counts, self._counted, self.places))
         for moment in moments[~self._failed("encoder", moments)].tolist():
             self.unit.at(moment, self.unit.machine.moved, moment, mm_per_count)
 
@@ -114,15 +134,32 @@ class Plant:
             picture[rows] = belt if int(lens.draw * 10) % 2 else 12
         return picture, clear
 
-    def expose(self, moment, frame, judge):
-        """Returns whether the right recipe had the frame in time."""
+    def expose(self, moment, frame, judge, key=None):
+        """Returns whether the right recipe had the frame in time. A picture that comes again and again has a `key`."""
         if self.active("camera", moment):
             return False
         work = self.random.uniform(0.005, 0.13) if not self.active("workers", moment) else 0.3
-        movement = self._changes.movement(frame)._asdict()
-        self.unit.frame(moment, judge, work=work, brightness=brightness(frame), **movement)
+        movement = self._movement(frame, key)._asdict()
+        shifts = self._meter and self._meter.measure(frame)
+        self.unit.frame(moment, judge, work=work, brightness=brightness(frame), shifts=shifts, **movement)
         self.unit.run(moment + 0.006)
         return work < 0.15 and not any(start < moment < end - 0.01 for start, end in self._blocked)
+
+    def _movement(self, frame, key):
+        """It depends only on this frame and the last that moved, so it is worked out once for each pair of keys."""
+        if self._last_moved is None:
+            self._last_moved = frame, key
+            return Movement()
+        earlier, earlier_key = self._last_moved
+        movement = _MOVEMENTS.get((earlier_key, key))
+        if movement is None:
+            changes = FrameChanges()
+            movement = [changes.movement(each) for each in (earlier, frame)][-1]
+            if key and earlier_key:
+                _MOVEMENTS[earlier_key, key] = movement
+        if movement.moved:
+            self._last_moved = frame, key
+        return movement
 
     def open_times(self, gate):
         return np.array([*self.unit.edges[gate], self.unit.now][: (len(self.unit.edges[gate]) + 1) // 2 * 2]).reshape(
@@ -136,13 +173,21 @@ class Plant:
         return failed
 
     def _draw_failures(self, kinds):
-        """They may overlap. A cover stays for a few frames: for one frame, one of the belt's colour is a gap."""
+        """A cover stays for a few frames: for one frame, one of the belt's colour is a gap.
+
+        They may overlap, except that nothing can show a wrong speed while picture or sensor is lost.
+        """
         failures, moment = [], 2.0
         while kinds and (moment := moment + self.random.exponential(5)) < self.seconds - 6:
             kind = str(self.random.choice(kinds))
             seconds = math.exp(self.random.uniform(math.log(0.6 if kind == "lens" else 0.05), math.log(4)))
             failures.append(Failure(kind, moment, moment + seconds, self.random.random()))
-        return failures
+        blind = [(each.start - 0.5, each.end + 0.5) for each in failures if each.kind not in _LEAVE_THE_PICTURE]
+        return [
+            each
+            for each in failures
+            if each.kind != "speed" or not any(start < each.end and each.start < end for start, end in blind)
+        ]
 
     def _ask_for_recipes(self):
         """Each request is for the other recipe. Half of them first name one that is missing."""

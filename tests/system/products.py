@@ -1,6 +1,7 @@
 """What the simulated plant makes: generated material for the tests, and real pictures for the benchmark."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -24,12 +25,12 @@ def generated_cloth():
 
 
 def generated_film():
-    return _web(lambda y: np.full((160, 192), 150, np.uint8), detectors=["projection"])
+    return replace(_web(lambda y: np.full((160, 192), 150, np.uint8), detectors=["projection"]), is_plain=True)
 
 
 def generated_boards():
     board = cv2.resize(surfaces.board(0), (306, 224), interpolation=cv2.INTER_AREA)
-    return _web(_endless(board), surfaces.DARK_BELT, in_pieces=True)
+    return replace(_web(_endless(board), surfaces.DARK_BELT, in_pieces=True), is_plain=True)  # its grain is straight
 
 
 def generated_parts():

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from edge.inspection import material
-from edge.line import gaps, shade, standstill, web
+from edge.line import gaps, shade, standstill, travel, web
 from edge.runtime import worker
 from tests.system import products
 from tests.system.parts_plant import run_parts
@@ -40,6 +40,14 @@ def test_with_no_failure_good_material_passes(name):
     assert score.good_passed >= 0.95 * score.good and score.escaped == []
 
 
+@pytest.mark.parametrize("sensor", SENSORS)
+@pytest.mark.parametrize(("excess", "good_share"), [(2, 0), (0.5, 0), (1.08, 0.7), (0.92, 0.7)])
+def test_a_speed_or_wheel_that_is_wrong_from_the_start_lets_nothing_bad_by(sensor, excess, good_share):
+    score = run_web(product("cloth"), 0, 10, sensor, (), defect_every_px=1000, excess=excess)
+    assert score.planted >= 2 and score.escaped == []
+    assert score.good_passed > good_share * score.good if good_share else score.good_passed == 0
+
+
 def believe_every_gap(monkeypatch):
     monkeypatch.setattr(worker, "comes_in_pieces", lambda _: True)
     monkeypatch.setattr(gaps.GapMonitor, "review", lambda *_: gaps.GapRuling.PLAUSIBLE)
@@ -60,6 +68,10 @@ def trust_a_silent_sensor(monkeypatch):
     monkeypatch.setattr(standstill.Standstill, "_travel_mm", lambda *_: 0.0)
 
 
+def trust_the_speed(monkeypatch):
+    monkeypatch.setattr(travel.TravelMonitor, "see", lambda *_: None)
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "take_out_a_defence"),
     [
@@ -68,6 +80,7 @@ def trust_a_silent_sensor(monkeypatch):
         ("film", "stain", take_every_shade_for_the_lamps),
         ("boards", "lens", believe_every_gap),
         ("film", "running", trust_a_silent_sensor),
+        ("cloth", "speed", trust_the_speed),
     ],
 )
 def test_the_plant_notices_when_a_defence_is_taken_out(name, kind, take_out_a_defence, monkeypatch):

@@ -13,7 +13,7 @@ from tests.system.plant import Plant, PlantScore, photograph
 MM_PER_PIXEL, MM_PER_COUNT, GATE_MM, FPS = 2.0, 4.0, 1500, 5
 SLACK_PX = 5  # one count, and the blur of a defect's own edge
 HOLE_PX, STAIN = 22, 0.35
-WEB_FAILURES = ("lamp", "lens", "material", "stain", "recipe", "camera", "workers")
+WEB_FAILURES = ("lamp", "lens", "material", "stain", "speed", "speed", "recipe", "camera", "workers")
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,12 @@ class WebProduct:
     rows: Callable[[int], np.ndarray]
     belt: object = 25
     in_pieces: bool = False
+    is_plain: bool = False
 
 
-def run_web(product, seed, seconds, sensor, kinds=WEB_FAILURES, defect_every_px=3000):
-    """`sensor` is "encoder" or "running". With no `kinds`, nothing fails."""
+def run_web(product, seed, seconds, sensor, kinds=WEB_FAILURES, defect_every_px=3000, excess=1.0):
+    """`sensor` is "encoder" or "running". With no `kinds`, nothing fails. `excess` is as for `Plant.drive`."""
+    kinds = [kind for kind in kinds if kind != "speed" or not product.is_plain]  # a plain picture shows no speed
     width, height = product.recipe.manifest.view.size
     speed = 0.7 * height * MM_PER_PIXEL * FPS
     settings = {
@@ -42,7 +44,7 @@ def run_web(product, seed, seconds, sensor, kinds=WEB_FAILURES, defect_every_px=
         else {"inputs": {"running": 6}}
     )
     plant = Plant(settings, product.recipe, seed, seconds, kinds and (*kinds, sensor, sensor))
-    plant.drive(speed, ramps=has_encoder)
+    plant.drive(speed, has_encoder, excess)
     plant.wire_encoder(MM_PER_COUNT) if has_encoder else plant.wire_running()
 
     def top_row(moment):
@@ -71,6 +73,10 @@ def run_web(product, seed, seconds, sensor, kinds=WEB_FAILURES, defect_every_px=
     score = PlantScore(plant.places[-1], len(holes), failures=Counter(failure.kind for failure in plant.failures))
     gate_px = round(GATE_MM / MM_PER_PIXEL) - height // 2
     judged = np.arange(length) < top_row(seconds - 0.1) - gate_px
+    # A speed that begins to change shows in the next frame or the one after. Until then no gate can allow for it.
+    too_soon = np.zeros(length, bool)
+    for start in (failure.start for failure in plant.failures if failure.kind == "speed"):
+        too_soon[max(top_row(start) - gate_px, 0) : max(top_row(start + 2 / FPS) - gate_px, 0)] = True
     for lane in (1, 2):
         passed, holed = np.zeros(length, bool), np.zeros(length, bool)
         for start, end in top_row(plant.open_times(f"gate {lane}")) - gate_px:
@@ -86,7 +92,7 @@ def run_web(product, seed, seconds, sensor, kinds=WEB_FAILURES, defect_every_px=
             "unseen": ~seen & ~missing,
         }
         for name, bad in truth.items():
-            through = _without_rim(bad) & passed
+            through = _without_rim(bad) & passed & ~too_soon
             score.escaped += [(name, seed, lane, int(y)) for y in np.flatnonzero(np.diff(through, prepend=False))[::2]]
         good = judged & ~holed & ~missing & (stains == 0)
         score.good += good.sum() * MM_PER_PIXEL / 2

@@ -117,8 +117,9 @@ def check_parts(seed, count):
     for lane, gate in enumerate(gates):
         if by_distance:
             marks = (places[bisect_right(times, moment) - 1] + gate["delay_mm"] for moment in exposures)
-            arrivals = [(*times, math.inf)[bisect_left(places, mark)] for mark in marks]
-            purged = (*times, math.inf)[bisect_left(places, gate["delay_mm"])]
+            moments = [*times, math.inf]
+            arrivals = [moments[bisect_left(places, mark)] for mark in marks]
+            purged = moments[bisect_left(places, gate["delay_mm"])]
         else:
             arrivals = [moment + gate["delay_ms"] / 1e3 for moment in exposures]
             purged = gate["delay_ms"] / 1e3

@@ -1,11 +1,14 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from edge.cameras.weave import Weave
-from edge.inspection.verdict import Reason, Verdict
+from edge.inspection.verdict import Reason, Shades, Verdict
+from edge.line.coverage import HELD_UP
 from edge.runtime.frame_changes import FrameChanges
-from tests.edge.line.virtual import RECIPE, VirtualUnit
+from tests.edge.line.virtual import GOOD, RECIPE, VirtualUnit, faulty
 
 FOLDER = {"camera": {"kind": "folder", "path": "frames"}, "signals": {"ready": 5}}
 
@@ -69,3 +72,22 @@ def test_a_sudden_change_of_light_rejects_at_once_unless_good_frames_may_differ_
     for number in range(21):
         unit.frame(number / 30, brightness=60 if number == 20 else 100)
     assert unit.run(1).reasons == [None] * 20 + [reason]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "shade", "reason"),
+    [(GOOD, 150, None), (faulty((0, 0, 30, 120)), 150, Reason.DEFECT), (GOOD, 75, Reason.LIGHT_DRIFT)],
+)
+def test_a_narrow_board_is_no_dim_lamp(verdict, shade, reason):
+    unit = VirtualUnit(FOLDER, recipe=replace(RECIPE, has_gaps=True, material_shade=150))
+    unit.frame(0, dataclasses.replace(verdict, shades=Shades((shade,) * 4, (0, shade, shade, 0))), brightness=50)
+    assert unit.run(1).reasons == [reason]
+
+
+def test_a_controller_that_was_held_up_says_so_and_does_not_blame_the_picture():
+    unit = VirtualUnit({"camera": {"fps": 10}})
+    unit.stalls = [1, 5]
+    for number in range(60):
+        unit.frame(number / 10)
+    assert unit.run(6).reasons.count(Reason.LATE) > 30 and "picture" not in [event.kind for event in unit.events]
+    assert [event.coverage.doubt for event in unit.events if event.coverage and event.at > 1] == [HELD_UP]

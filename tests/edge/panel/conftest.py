@@ -2,12 +2,13 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.edge.panel.brackets import Brackets
+from tests.edge.panel.browsing import chromium
 from tests.edge.panel.served import ServedUnit
 from tests.edge.panel.staged import StagedUnit
-from tests.edge.runtime.conftest import product  # noqa: F401  (a fixture)
+from tests.edge.runtime.conftest import product, wheel  # noqa: F401  (fixtures)
 from tests.edge.runtime.live import settings_for
 
 TIMEOUT_MS = 60_000
@@ -36,11 +37,11 @@ def stage(tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or pytest.skip("needs Chromium: apt install chromium")
-
+    if not shutil.which("chromium"):
+        pytest.skip("needs Chromium: apt install chromium")
     expect.set_options(timeout=TIMEOUT_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """What panel and report make of a failing camera or encoder, with every process of a real unit running."""
 
-import os
-
 from playwright.sync_api import expect
 
 from edge.line.messages import Reset
@@ -13,7 +11,6 @@ from tests.edge.cameras.plugged_sensor import environment_for
 from tests.edge.panel.browsing import follow, pixels_of, press, shows, state
 from tests.edge.panel.reports import csv_rows
 from tests.edge.runtime.live import make_product, wait_for
-from tests.edge.runtime.test_faults import turning
 
 PI_CAMERA = {"kind": "picamera2", "path": None, "loop": None, "lock": {"exposure_us": 1500, "gain": 1.0}}
 
@@ -64,13 +61,10 @@ def test_a_camera_lost_at_boot_and_again_at_30_frames_a_second_with_a_line_stop(
     shows(page, "reset by the engineer on the panel, during these faults:")
 
 
-def test_a_dead_encoder_marks_the_open_roll(start, tmp_path):
-    os.mkfifo(tmp_path / "encoder")
-    wheel = os.open(tmp_path / "encoder", os.O_RDWR)
-    with turning(wheel):
+def test_a_dead_encoder_marks_the_open_roll(start, wheel):
+    with wheel.turning():
         unit = start(
-            line={"kind": "web"},
-            encoder={"pin_a": 23, "pin_b": 24, "mm_per_count": 5, "device": "encoder"},
+            **wheel.settings,
             gate=[{"pin": 17, "delay_mm": 4000}],
             grading={"max_points": 1e6},
         )
@@ -79,7 +73,6 @@ def test_a_dead_encoder_marks_the_open_roll(start, tmp_path):
         wait_for(lambda: unit.history.totals(Filter(roll=1)).passed)
     unit.until_fault("encoder")  # the pictures go on changing
     assert result_with(unit, "encoder fault") == "Passed in part"
-    os.close(wheel)
 
 
 def test_a_change_of_recipe_changes_the_cameras_size_and_settings(start, open_page, tmp_path):

@@ -1,6 +1,9 @@
+from contextlib import closing
+
 import pytest
 
 from tests.edge.runtime.live import LiveUnit, make_product, settings_for
+from tests.edge.runtime.wheel import Wheel
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +24,9 @@ def start(product, tmp_path):
     yield start
     for unit in units:
         unit.close()
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    with closing(Wheel(tmp_path / "encoder")) as wheel:
+        yield wheel

@@ -3,15 +3,12 @@
 import os
 import shutil
 import signal
-import threading
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-from edge.gpio.encoder import EV_REL, EVENT
 from edge.line.messages import LoadRecipe, Reset, RollBack, SetInput, Trigger
 from edge.recipe.archive import Recipe, load_recipe
 from edge.recipe.store import RecipeStore
@@ -86,45 +83,22 @@ def test_a_worker_that_hangs_between_parts_is_replaced_before_the_next(start):
     assert unit.until(lambda status: status.last).last.passed and len(unit.edges("ready")) == 3
 
 
-@contextmanager
-def turning(wheel):
-    """Counts of 5 mm, as the kernel would send them."""
-    stop = threading.Event()
-
-    def turn():
-        while not stop.wait(0.005):
-            seconds, share = divmod(time.monotonic(), 1)
-            os.write(wheel, EVENT.pack(int(seconds), int(share * 1e6), EV_REL, 0, 1))
-
-    thread = threading.Thread(target=turn)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
-def test_a_dead_encoder_shuts_the_gates_until_reset(start, tmp_path):
-    os.mkfifo(tmp_path / "encoder")
-    wheel = os.open(tmp_path / "encoder", os.O_RDWR)
-    with turning(wheel):
+def test_a_dead_encoder_shuts_the_gates_until_reset(start, wheel):
+    with wheel.turning():
         unit = start(
-            line={"kind": "web"},
-            encoder={"pin_a": 23, "pin_b": 24, "mm_per_count": 5, "device": "encoder"},
+            **wheel.settings,
             gate=[{"pin": 17, "action": "pass", "delay_mm": 400}, {"pin": 27, "delay_mm": 400}],
         )
         unit.until_passing()
     unit.until_fault("encoder")  # the pictures go on changing
     assert_shut(unit)
-    with turning(wheel):
+    with wheel.turning():
         unit.until(lambda status: status.last.reason == "uninspected")
         assert_shut(unit)
         assert unit.send(Reset()).ok
         unit.until_state("ready")
         unit.until_passing()
         entries = unit.stop()
-    os.close(wheel)
     assert [entry.start_mm for entry in entries[1:]] == [entry.end_mm for entry in entries[:-1]]
     assert "encoder" in faults_logged(unit)
 
@@ -158,7 +132,7 @@ def test_a_controller_frozen_during_a_pass_pulse_stops_its_heartbeat_and_owns_up
 
     wait_for(freeze_while_open)
     frozen_at = time.monotonic()
-    time.sleep(1.2)  # the fault itself
+    time.sleep(2.8)  # the fault itself
     woken_at = time.monotonic()
     unit.process.send_signal(signal.SIGCONT)
     assert unit.until_fault("gate").counts.missed_pulses
@@ -173,6 +147,7 @@ def test_a_controller_frozen_during_a_pass_pulse_stops_its_heartbeat_and_owns_up
     assert not unit.level("gate 1", first_after), "the pulse ends, and no missed pulse is made up for"
     meanwhile = [entry.reason for entry in entries if frozen_at < entry.at < woken_at - 0.4]
     assert meanwhile and set(meanwhile) <= {"late", "dropped"}
+    assert faults_logged(unit) == {"gate"} and "the controller was held up" in [event.text for event in unit.events()]
     assert "gate" in faults_logged(unit)
 
 
