@@ -43,12 +43,16 @@ class Scanner:
         cut = tiles.cut(prepared, self._tile_size)
         jobs = [(*each, prepared) for each in self.detectors if not each[1].takes_tiles]
         jobs += [(*each, tile) for tile in cut for each in self.detectors if each[1].takes_tiles]
-        return self._run(jobs, deadline)
+        if (layers := self._run(jobs, deadline)) is None:
+            raise CannotJudge(Reason.LATE)
+        return layers
 
-    def rescan(self, prepared: PreparedFrame, layers: Sequence[Layer], masked: Array, deadline: float) -> list[Layer]:
+    def rescan(
+        self, prepared: PreparedFrame, layers: Sequence[Layer], masked: Array, deadline: float
+    ) -> list[Layer] | None:
         """`layers` once more, where `prepared` no longer shows the defects that the map's cells `masked` hold.
 
-        Raises CannotJudge at once if that, and reading its map, would not end by `deadline`.
+        None if that, and reading its map, would not end by `deadline`.
         """
         cut, detectors = tiles.cut(prepared, self._tile_size), dict(self.detectors)
         corners = tiles.corners(prepared.size, self._tile_size)
@@ -66,21 +70,25 @@ class Scanner:
             else:
                 kept.append(_cleared(layer, own, detector.echo_px))
         if time.monotonic() + takes_s > deadline:
-            raise CannotJudge(Reason.LATE)
-        return kept + self._run(jobs, deadline)
+            return None
+        again = self._run(jobs, deadline)
+        return None if again is None else kept + again
 
-    def _run(self, jobs: Sequence[tuple[Limit, Detector, PreparedFrame]], deadline: float) -> list[Layer]:
-        def judge(job: tuple[Limit, Detector, PreparedFrame]) -> Layer:
+    def _run(self, jobs: Sequence[tuple[Limit, Detector, PreparedFrame]], deadline: float) -> list[Layer] | None:
+        """None if the deadline passes before the last job begins."""
+
+        def judge(job: tuple[Limit, Detector, PreparedFrame]) -> Layer | None:
             limit, detector, tile = job
             if (started := time.monotonic()) > deadline:
-                raise CannotJudge(Reason.LATE)
+                return None
             layer = Layer(limit, self._sensitivity, tile, detector.detect(tile), time.monotonic() - started)
             if math.isnan(layer.peak):
                 raise CannotJudge(Reason.NOT_A_NUMBER)
             return layer
 
         jobs = [job for job in jobs if job[2].is_judged]
-        return list((self._pool.map if self._pool else map)(judge, jobs))
+        layers = [layer for layer in (self._pool.map if self._pool else map)(judge, jobs) if layer]
+        return layers if len(layers) == len(jobs) else None
 
 
 def _cleared(layer: Layer, masked: Array, echo_px: int) -> Layer:

@@ -18,7 +18,6 @@ from edge.inspection.outline import Ruler
 from edge.inspection.prepare import PreparedFrame
 from edge.inspection.regions import Region, covered, read_hills, read_rest
 from edge.inspection.scanner import Scanner
-from edge.inspection.verdict import CannotJudge, Reason
 
 _MOST_LOOKS = 4
 _ECHO = 0.25  # of the peak; what is weaker may be a mere echo, and waits for the next look
@@ -60,12 +59,9 @@ def search_part(prepared: PreparedFrame, layers: Sequence[Layer], scanner: Scann
         return Search(regions, region, layers)
     to_region = prepared.matrix_to(region) / (1, 1, CELL_PX)
     registered = cv2.warpAffine(masked, to_region, size_of(masked), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
-    try:
-        second = _map_of(region, scanner.rescan(_without(prepared, registered), layers, registered, deadline))
-    except CannotJudge as problem:
-        if problem.reason is not Reason.LATE:
-            raise
+    if (again := scanner.rescan(_without(prepared, registered), layers, registered, deadline)) is None:
         return Search(regions, region, layers, finished=False, late=True)
+    second = _map_of(region, again)
     second.scores = np.minimum(first.scores, second.scores) * is_open
     return Search(read_hills(second, 1.0, None, regions), region, layers)
 
@@ -95,13 +91,9 @@ def search_web(
         if look == _MOST_LOOKS:
             break
         prepared = _without(prepared, masked)
-        try:
-            layers = scanner.rescan(prepared, layers, masked, deadline)
-        except CannotJudge as problem:
-            if problem.reason is not Reason.LATE:
-                raise
+        if (again := scanner.rescan(prepared, layers, masked, deadline)) is None:
             return Search(read_rest(current, regions), prepared, layers, finished=False, late=True)
-        current = _map_of(prepared, layers)
+        layers, current = again, _map_of(prepared, again)
         current.scores[masked > 0] = 0
     return Search(read_rest(current, regions), prepared, layers, finished=False)
 

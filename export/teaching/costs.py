@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
@@ -59,6 +59,12 @@ class Cost:
         return is_in_time and self.frames_per_second >= (options.frames_per_second or 0)
 
 
+class TooSlow(PickglassError):
+    def __init__(self, options: Options, enough: Options) -> None:
+        super().__init__(f"no recipe is fast enough on a {options.board}", advice(options, enough))
+        self.enough = enough
+
+
 def cost_of(view: View, detectors: Sequence[str], options: Options) -> Cost:
     board, count = BOARDS[options.board], len(tiles.corners(view.working_size, view.tile))
     megapixels = math.prod(view.working_size) / 1e6
@@ -108,7 +114,7 @@ def within_budget(view: View, detectors: Sequence[str], options: Options) -> Vie
         if scale <= least:
             if is_free:
                 break
-            raise PickglassError(f"no recipe is fast enough on a {options.board}", advice(scaled, detectors, options))
+            raise TooSlow(options, enough_for(scaled, detectors, options))
         scale = max(0.98 * scale, least)
     return scaled
 
@@ -123,13 +129,20 @@ def best_features(view: View, starting: Sequence[str], options: Options) -> tupl
     return ()
 
 
-def advice(view: View, detectors: Sequence[str], options: Options) -> str:
-    """The options with which this view would fit."""
-    cost, words = cost_of(view, detectors, options), []
-    if not cost.fits(options) and cost.budget_ms > (
-        options.budget_ms or (math.inf if options.frames_per_second else 0)
-    ):
-        words.append(f"--budget-ms {cost.budget_ms} or more")
+def enough_for(view: View, detectors: Sequence[str], options: Options) -> Options:
+    """With as much more time as this view needs."""
+    cost = cost_of(view, detectors, options)
+    if cost.fits(options):
+        return options
+    if options.budget_ms or not options.frames_per_second:
+        options = replace(options, budget_ms=max(cost.budget_ms, options.budget_ms or 0))
     if cost.frames_per_second < (options.frames_per_second or 0):
-        words.append(f"--fps {0.99 * cost.frames_per_second:.3g} or less")
+        options = replace(options, frames_per_second=float(f"{0.99 * cost.frames_per_second:.3g}"))
+    return options
+
+
+def advice(options: Options, enough: Options) -> str:
+    """What to type, in order to get from one to the other."""
+    words = [f"--budget-ms {enough.budget_ms:g}"] if enough.budget_ms != options.budget_ms else []
+    words += [f"--fps {enough.frames_per_second:g}"] if enough.frames_per_second != options.frames_per_second else []
     return f"give {' and '.join(words)}"

@@ -112,10 +112,10 @@ def _resolution(plan: Plan, smallest_px: float | None) -> str:
     (width, height), shrunk = view.working_size, view.region.width / view.working_size[0]
     detail = "every pixel" if shrunk == 1 else f"one pixel for each {shrunk:.3g} of the camera's"
     scale = f", {shrunk * options.mm_per_pixel:.3g} mm each" if options.mm_per_pixel else ""
-    spots = f"spots {CONTRAST:.0%} darker or brighter than the product"
-    found = f"It did not find artificial {spots} reliably, at any size."
+    spots = f"spots {CONTRAST:.0%} darker than the product, or as much brighter where that is short of white"
+    found = f"At no size did it reliably find artificial {spots}."
     if smallest_px:
-        found = f"The smallest defect that it found there is {as_text(smallest_px, options)} across ({spots}, 9 in 10)."
+        found = f"The smallest defect that it found there is {as_text(smallest_px, options)} across (9 in 10 {spots})."
     finer = " For smaller ones, give --smallest-defect." if shrunk > 1 and not options.smallest_defect else ""
     return f"Works at {width}x{height}: {detail}{scale}. {found}{finer}"
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from edge.errors import PickglassError
 from edge.recipe.manifest import View
 from export.data.dataset import Dataset
-from export.teaching.costs import advice, at_scale, best_features, largest_scale, within_budget
+from export.teaching.costs import TooSlow, advice, at_scale, best_features, enough_for, largest_scale, within_budget
 from export.teaching.loading import choose_view, load_frames
 from export.teaching.options import Options
 from export.teaching.plan import Plan
@@ -27,14 +27,52 @@ from export.teaching.selection import (
 from export.teaching.smallest_defect import as_text, asked_px, smallest_found_px
 from export.teaching.variety import LEAST_TO_COMPARE
 from export.trainers import starting
+from export.trainers.method import Subject
 
 _SPARE = 1.15  # so that the first finer resolution that is tried is most often enough
 _UNSTATED_FPS = 5.0
+_WOULD_SEE_MORE = "Learned features would see more of this product"
 
 
 def plan_resolution(data: Dataset, options: Options) -> tuple[Plan, float | None]:
-    """The plan, and the smallest spot that it finds. Raises PickglassError if that is larger than was asked for."""
-    whole, asked, names = choose_view(data, options), asked_px(options), options.detectors or starting("web")
+    """The plan, and the smallest spot that it finds. Raises PickglassError if that is larger than was asked for.
+
+    The options that the error names have been planned with, just as they will be when the user gives them.
+    """
+    whole, asked = choose_view(data, options), asked_px(options)
+    if asked is None:
+        return _best_plan(data, whole, options)
+    tried, scale, cause = options, 0.0, ""
+    while True:
+        try:
+            plan, found = _best_plan(data, whole, tried)
+        except TooSlow as slow:
+            tried = replace(slow.enough, subject=options.subject)
+            cause = cause or f"no recipe is fast enough on a {options.board}"
+            continue
+        view, subject = plan.prepared_data.view, plan.prepared_data.subject
+        if _is_met(found, tried):
+            if tried is options:
+                return plan, found
+            needs = f"Spots of {as_text(asked, options)} need {_size(view)}"
+            raise PickglassError(f"{cause}. {needs}", f"{advice(options, tried)}, or a smaller --region")
+        del plan
+        finds = f"spots of {as_text(found, options)}" if found else "no spot"
+        finds = f"at {_size(view)} the recipe finds {finds}, not {as_text(asked, options)}"
+        cause, names, line = cause or finds, options.detectors or starting(subject), _for(subject, tried)
+        largest = largest_scale(whole, names)
+        if view.working_size == at_scale(whole, largest, names, line).working_size:
+            least = f"ask for {as_text(found, options)}, or " if found else ""
+            closer = f"{found / asked:.2g} times " if found else ""
+            raise PickglassError(
+                f"{finds}, and no budget is enough", f"{least}give the camera {closer}more pixels across a defect"
+            )
+        scale = max(scale, view.working_size[0] / whole.region.width)
+        scale = min(scale * _SPARE * found / asked, largest) if found else largest
+        tried = replace(enough_for(at_scale(whole, scale, names, line), names, line), subject=options.subject)
+
+
+def _best_plan(data: Dataset, whole: View, options: Options) -> tuple[Plan, float | None]:
     is_stated = options.budget_ms or options.frames_per_second
     generous = options if is_stated else replace(options, frames_per_second=_UNSTATED_FPS)
 
@@ -50,45 +88,38 @@ def plan_resolution(data: Dataset, options: Options) -> tuple[Plan, float | None
     def without_features(view: View) -> Plan:
         return screened(started(view))
 
-    def tried(view: View) -> tuple[Plan, float | None]:
-        if options.detectors:
-            plan = named_plan(prepared(view), options)
-        else:
-            plan = screened(with_features(started(view), features)) if features else without_features(view)
-            if features and subject != "part" and len(plan.prepared_data.good) < LEAST_TO_COMPARE and plan.trials:
-                plan = unless_worse(plan, without_features(view))
-            plan = improved(replace(plan, notes=(*plan.notes, *notes)), generous)
+    def finished(plan: Plan, *notes: str) -> tuple[Plan, float | None]:
+        if not options.detectors:
+            plan = improved(replace(plan, notes=(*plan.notes, *notes)), _for(subject, generous))
         return plan, smallest_found_px(plan)
 
-    view, line, notes = within_budget(whole, names, options), options, []
-    features: tuple[str, ...] = ()
-    if (subject := prepared(view).subject) == "part":  # it is planned with less time in hand than a web
-        line, generous = replace(line, subject="part"), replace(generous, subject="part")
-    names = options.detectors or starting(subject)
-    view = within_budget(whole, names, line)
-    if not options.detectors and (subject == "part" or not is_enough(without_features(view))):
-        if features := best_features(whole, starting(subject), generous):
-            names, line = [*starting(subject), *features], generous
-            view = within_budget(whole, names, line)
-        else:
-            notes.append("Learned features would see more of this product, but none is fast enough for this line.")
-    allowed, (plan, found) = view, tried(view)
-    if asked is None or (found and found <= asked):
+    subject = prepared(within_budget(whole, options.detectors or starting("web"), options)).subject
+    plain = within_budget(whole, options.detectors or starting(subject), _for(subject, options))
+    if options.detectors:
+        return finished(named_plan(prepared(plain), options))
+    if subject != "part" and is_enough(without_features(plain)):
+        return finished(without_features(plain))
+    if not (features := best_features(whole, starting(subject), _for(subject, generous))):
+        return finished(without_features(plain), f"{_WOULD_SEE_MORE}, but none is fast enough for this line.")
+    view = within_budget(whole, [*starting(subject), *features], _for(subject, generous))
+    plan = screened(with_features(started(view), features))
+    if subject != "part" and len(plan.prepared_data.good) < LEAST_TO_COMPARE and plan.trials:
+        plan = unless_worse(plan, without_features(view))
+    plan, found = finished(plan)
+    if _is_met(found, options) or plain.working_size <= view.working_size:
         return plan, found
-    finds = f"spots of {as_text(found, options)}" if found else "no spot"
-    cause = f"at {_size(allowed)} the recipe finds {finds}, not {as_text(asked, options)}"
     del plan
-    scale, largest = view.working_size[0] / whole.region.width, largest_scale(whole, names)
-    while not (found and found <= asked):
-        if view.working_size == at_scale(whole, largest, names, line).working_size:
-            least = f"ask for {as_text(found, options)}, or " if found else ""
-            closer = f"{found / asked:.2g} times " if found else ""
-            raise PickglassError(
-                f"{cause}, and no budget is enough", f"{least}give the camera {closer}more pixels across a defect"
-            )
-        scale = min(scale * _SPARE * found / asked, largest) if found else largest
-        found = tried(view := at_scale(whole, scale, names, line))[1]
-    raise PickglassError(f"{cause}, which needs {_size(view)}", f"{advice(view, names, line)}, or a smaller --region")
+    return finished(without_features(plain), f"{_WOULD_SEE_MORE}, but their time is spent on the smallest defect.")
+
+
+def _for(subject: Subject, options: Options) -> Options:
+    """A part is planned with less time in hand than a web."""
+    return replace(options, subject="part") if subject == "part" else options
+
+
+def _is_met(found: float | None, options: Options) -> bool:
+    asked = asked_px(options)
+    return asked is None or (found is not None and found <= asked)
 
 
 def _size(view: View) -> str:

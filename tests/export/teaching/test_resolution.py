@@ -67,14 +67,15 @@ def test_the_smallest_defect_that_teaching_states_is_found(folder):
     assert found(float(stated)) >= 9 and found(float(stated) / 4) <= 5
 
 
-def test_a_size_that_the_budget_cannot_meet_names_a_budget_that_does(folder):
-    with pytest.raises(PickglassError, match=r"not 3 mm \(6 px\)") as refusal:
-        teach(folder, Options(budget_ms=18, mm_per_pixel=0.5, smallest_defect=3))
+@pytest.mark.parametrize(("short", "names", "cause"), [(18, (), r"not 3 mm \(6 px\)"), (2, NAMES, "fast enough")])
+def test_a_size_that_the_budget_cannot_meet_names_a_budget_that_does(folder, short, names, cause):
+    with pytest.raises(PickglassError, match=cause) as refusal:
+        teach(folder, Options(names, budget_ms=short, mm_per_pixel=0.5, smallest_defect=3))
     budget = int(re.search(r"--budget-ms (\d+)", refusal.value.cure)[1])
-    recipe = teach(folder, Options(budget_ms=budget, mm_per_pixel=0.5, smallest_defect=3))
+    recipe = teach(folder, Options(names, budget_ms=budget, mm_per_pixel=0.5, smallest_defect=3))
     assert not Inspector(recipe).inspect(cv2.circle(film(99, SIZE), (500, 300), 3, 70, -1)).passed
 
 
 def test_a_size_that_the_camera_cannot_show_says_so(folder):
     with pytest.raises(PickglassError, match=r"no budget is enough; ask for .* more pixels"):
-        teach(folder, Options(budget_ms=1000, smallest_defect=0.3))
+        teach(folder, Options(NAMES, budget_ms=1000, smallest_defect=0.3))
