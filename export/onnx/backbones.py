@@ -16,6 +16,7 @@ Tensors = Mapping[str, Array]
 
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])  # of ImageNet's RGB
 _DINOV2_LAYERS = {5: 1.0, 7: 1.0, 9: 3.0}  # and their weights; MobileNet already sees what the early ones do
+_AROUND_PATCHES = 2.0
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,20 @@ def _mobilenet(
         *_, fine, middle, deep = mobilenet.add_mobilenet(graph, image, tensors, stages)
         fine = graph.op("AveragePool", fine, kernel_shape=[2, 2], strides=[2, 2])
         planes = add_blur(graph, graph.op("Concat", fine, middle, deep, axis=1), channels, sigma)
-        return graph.op("Transpose", graph.op("Reshape", planes, [channels, math.prod(grid)]))
+        # What lies further off, so that a right thing in wrong company is odd too, such as another product's label.
+        across, down = (_wide_blur(count) for count in grid)
+        around = graph.op("MatMul", down, graph.op("MatMul", fine, across.T))
+        planes = graph.op("Concat", planes, around, axis=1)
+        return graph.op("Transpose", graph.op("Reshape", planes, [-1, math.prod(grid)]))
 
     return describe
+
+
+def _wide_blur(count: int) -> Array:
+    """Each row weighs the patches of a line as seen from one of them."""
+    places = np.arange(count)
+    weights = np.exp(-0.5 * np.square((places - places[:, None]) / _AROUND_PATCHES))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 DINOV2 = Network(weights.DINOV2_SMALL, dinov2.PATCH_PX, _dinov2)

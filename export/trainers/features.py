@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,9 +10,11 @@ import numpy as np
 
 from edge.images import Array
 from edge.inspection.detectors.features import BACKBONE, MEMORY, Backbone, FeaturesDetector, FeaturesSettings, Window
+from edge.inspection.prepare import PreparedFrame
 from edge.progress import track_map
 from edge.recipe.archive import Model
 from export.data.part_outline import part_outline
+from export.data.synthetic_defects import paint
 from export.data.training_set import Example, TrainingSet
 from export.onnx.backbones import Network
 from export.trainers.frames import no_material, spread
@@ -24,6 +27,7 @@ _MARGIN = 0.15  # around a part, as a share of its size
 _WORTH_CROPPING = 0.7  # of the frame's area
 _MOST_ZOOM = 2.0
 _MOST_CACHED = 400
+_PAINTED_FRAMES, _PAINTED_MARKS = 6, ("spot", "scratch", "stain", "tear", "spot", "scratch") * 2
 _SPREAD = 0.045
 _TAIL = 0.9  # the memory that ships has seen more frames than those that were measured, and is less often surprised
 
@@ -60,7 +64,7 @@ class FeatureTrainer:
         if np.sum(judged) < 16:
             raise no_material("learned features")
         good = list(track_map(backbone, frames, "Describing good frames"))
-        memory, head = fit_memory(good, judged, settings.grid, self.tuning), None
+        memory, head = fit_memory(good, judged, backbone.changes, settings.grid, self.tuning), None
         faulty = spread([each for each in training_set.faulty if each.kind not in training_set.accept], _MOST_FAULTY)
         seen = [(each.prepared, marked) for each in faulty if (marked := _marked(each, settings)).any()]
         if seen:
@@ -80,18 +84,30 @@ class FeatureTrainer:
             grid = (long, short) if window.size[0] > window.size[1] else (short, long)
             settings = FeaturesSettings(window, grid, network.patch_px, network.weights.credit)
             content = network.graph(network.weights.read(training_set.models), grid)
-            training_set.cache[self] = _CachedBackbone(settings, content)
+            training_set.cache[self] = _CachedBackbone(settings, content, spread(training_set.good, _PAINTED_FRAMES))
         backbone: _CachedBackbone = training_set.cache[self]
         return backbone
 
 
 class _CachedBackbone(Backbone):
-    """Teaching looks at each frame many times, and the network is by far the slowest part."""
+    """Teaching looks at each frame many times, and the network is by far the slowest part.
 
-    def __init__(self, settings: FeaturesSettings, content: bytes) -> None:
+    `changes` says what marks, painted on the frames `to_paint`, do to each patch.
+    """
+
+    def __init__(self, settings: FeaturesSettings, content: bytes, to_paint: Sequence[PreparedFrame]) -> None:
         super().__init__(settings, content)
         self.settings, self.content = settings, content
         self._described: dict[bytes, Array] = {}
+        views = [self.view_of(to_paint[seed % len(to_paint)]) for seed in range(_PAINTED_FRAMES)]
+        self.changes = np.array(list(track_map(self._change, list(enumerate(views)), "Describing painted marks")))
+
+    def _change(self, seeded: tuple[int, Array]) -> Array:
+        seed, view = seeded
+        painted, random = PreparedFrame(view, None, np.eye(2, 3)), np.random.default_rng(2 * seed)
+        for kind in _PAINTED_MARKS:
+            painted = paint(painted, kind, random.uniform(0.25, 0.7), random).prepared
+        return np.asarray(self.describe(painted.image) - self.describe(view))
 
     def describe(self, view: Array) -> Array:
         key = hashlib.sha256(view.data).digest()

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from edge.images import Array
 from export.onnx.backbones import Grid, add_blur
 from export.onnx.builder import GraphBuilder
+from export.trainers.clusters import clusters
+from export.trainers.memory_metric import fit_metric
 
 _MOST_PATCHES = 16_000  # that are learned from
-_MOST_CANDIDATES = 8_000
-_SKETCH = 48  # dimensions that are enough to tell far from near
+_BLENDED = 6  # a good patch often lies between kept ones, such as an edge that has moved a little
+_BLEND_COST = 0.6  # of a usual squared distance, for each whole share of a further patch
+_USUAL_WORTH, _RARE = 6.5, 1.3  # patches; and how much more than usual the like of a rare patch are taken to vary
+_TIGHTEST, _LOOSENESS_SAY = 0.25, 0.6
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,17 @@ class Head:
 
 @dataclass(frozen=True)
 class Memory:
-    """A patch becomes `patch @ whitening + offsets`, whose last two features are its place. `kept` are good ones."""
+    """A patch becomes `patch @ whitening + offsets`, whose last two features are its place.
+
+    `kept` are good ones, and a squared distance from each is multiplied by its one of `gains`.
+    """
 
     grid: Grid
     tuning: Tuning
     whitening: Array
     offsets: Array
     kept: Array
+    gains: Array
 
     def graph(self, head: Head | None = None, *, for_teaching: bool = False) -> bytes:
         """In teaching it also takes a `ban` on each kept patch, and gives each patch's residual and nearest."""
@@ -62,9 +69,14 @@ class Memory:
         nearness = graph.op("Gemm", own, kept, halves, transB=1)
         if for_teaching:
             nearness = graph.op("Sub", nearness, graph.input("ban", [len(self.kept)], "large where not to be used"))
-        nearest = graph.op("ArgMax", nearness, axis=1, keepdims=0)
-        residual = graph.op("Sub", own, graph.op("Gather", kept, nearest))
-        heat = graph.op("Sqrt", self._map(graph, graph.op("ReduceSumSquare", residual, axes=[1])))
+        blended = min(_BLENDED, len(self.kept))
+        near = graph.ops("TopK", 2, nearness, [blended])[1]
+        nearest, others = graph.op("Gather", near, 0, axis=1), graph.op("Slice", near, [1], [blended], [1])
+        origin = graph.op("Gather", kept, nearest)
+        residual = graph.op("Sub", own, origin)
+        points = graph.op("Concat", graph.op("Gather", kept, others), graph.op("Unsqueeze", own, [1]), axis=1)
+        distance = _off_their_plane(graph, graph.op("Sub", points, graph.op("Unsqueeze", origin, [1])), blended)
+        heat = graph.op("Sqrt", self._map(graph, graph.op("Mul", distance, graph.op("Gather", self.gains, nearest))))
         if head:
             each = graph.op("Gemm", residual, head.weights, head.biases)
             likeness = self._map(graph, graph.op("Relu", graph.op("ReduceMax", each, axes=[1])))
@@ -79,47 +91,44 @@ class Memory:
         return add_blur(graph, graph.op("Reshape", values, [1, 1, *self.grid[::-1]]), 1, self.tuning.blur)
 
 
-def fit_memory(frames: Sequence[Array], judged: Sequence[Array], grid: Grid, tuning: Tuning) -> Memory:
-    """`frames` are the backbone's outputs for good frames, and `judged` marks the patches of each that count."""
+def _off_their_plane(graph: GraphBuilder, spans: str, count: int) -> str:
+    """The squared length of the last of `count` vectors, less what a blend of the others explains.
+
+    It is what remains of their matrix of products when the others are eliminated one by one.
+    """
+    products = graph.op("MatMul", spans, graph.op("Transpose", spans, perm=[0, 2, 1]))
+    products = graph.op("Add", products, np.diag([_BLEND_COST] * (count - 1) + [0.0]))
+    for size in range(count, 1, -1):
+        pivot, row, column, rest = (
+            graph.op("Slice", products, [top, left], [size if top else 1, size if left else 1], [1, 2])
+            for top in (0, 1)
+            for left in (0, 1)
+        )
+        products = graph.op("Sub", rest, graph.op("Mul", graph.op("Div", column, pivot), row))
+    return graph.op("Relu", graph.op("Reshape", products, [-1]))
+
+
+def fit_memory(frames: Sequence[Array], judged: Sequence[Array], changes: Array, grid: Grid, tuning: Tuning) -> Memory:
+    """`frames` are the backbone's outputs for good frames, and `judged` marks the patches of each that count.
+
+    `changes` are what painted marks did to the patches of some frames.
+    """
     places = np.concatenate([np.flatnonzero(each) for each in judged])
     patches = np.concatenate([frame[each] for frame, each in zip(frames, judged, strict=True)])
     order = np.random.default_rng(0).permutation(len(patches))[:_MOST_PATCHES]
     mean = patches.mean(axis=0)
     patches, places = patches[order] - mean, places[order]
-    whitening = np.pad(_whitening(patches[:_MOST_CANDIDATES], tuning.steadying), ((0, 0), (0, 2)))
+    whitening = np.pad(fit_metric(patches, changes, tuning.steadying), ((0, 0), (0, 2)))
     where = np.zeros((math.prod(grid), whitening.shape[1]), np.float32)
     where[:, -2:] = tuning.place_weight * (np.indices(grid[::-1]).reshape(2, -1).T - np.divide(grid[::-1], 2))
-    kept = _centres(patches @ whitening + where[places], tuning.size)
-    return Memory(grid, tuning, whitening, where - mean @ whitening, kept)
+    patches = patches @ whitening + where[places]
+    kept, nearest = clusters(patches, tuning.size)
+    gains = _gains(np.square(patches - kept[nearest]).sum(axis=1), nearest)
+    return Memory(grid, tuning, whitening, where - mean @ whitening, kept, gains)
 
 
-def _whitening(patches: Array, steadying: float) -> Array:
-    """Plays down the ways in which like patches differ. What is left of a usual patch then has a length of 1."""
-    scale = 1 / (patches.std(axis=0) + 1e-3 * patches.std() + 1e-6)
-    patches = patches * scale
-    centres = _centres(patches, 200)
-    residuals = patches - centres[_nearest(patches, centres)]
-    variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-    variances = variances.clip(0) + 1e-4
-    gains = 1 / (variances + steadying * variances.mean())
-    return np.asarray(scale[:, None] * axes * np.sqrt(gains / (gains @ variances)), np.float32)
-
-
-def _centres(patches: Array, most: int) -> Array:
-    """Chosen farthest first, so that rare patches are kept too; each is then moved to the mean of those near it."""
-    candidates = patches[:_MOST_CANDIDATES]
-    sketch = np.random.default_rng(0).standard_normal((_SKETCH, patches.shape[1]), np.float32) @ candidates.T
-    lengths, distances, chosen = np.square(sketch).sum(axis=0), np.full(len(candidates), np.inf, np.float32), [0]
-    for _ in range(min(most, len(patches) // 2) - 1):
-        np.minimum(distances, lengths + lengths[chosen[-1]] - 2 * sketch[:, chosen[-1]] @ sketch, out=distances)
-        chosen.append(int(distances.argmax()))
-    nearest = _nearest(patches, candidates[chosen])
-    members = sparse.csr_array((np.ones(len(patches), np.float32), (nearest, np.arange(len(patches)))))
-    counts = members.sum(axis=1)
-    return np.asarray((members @ patches)[counts > 0] / counts[counts > 0, None])
-
-
-def _nearest(patches: Array, centres: Array) -> Array:
-    halves = np.square(centres).sum(axis=1) / 2
-    batches = np.array_split(patches, len(patches) // 512 + 1)
-    return np.concatenate([(batch @ centres.T - halves).argmax(axis=1) for batch in batches])
+def _gains(distances: Array, nearest: Array) -> Array:
+    """A distance counts for more near a kept patch whose like hardly vary. The few like a rare one say little."""
+    shares = distances / (distances.mean() + 1e-9)
+    looseness = (np.bincount(nearest, shares) + _USUAL_WORTH) / (np.bincount(nearest) - 1 + _USUAL_WORTH / _RARE)
+    return np.asarray(looseness.clip(_TIGHTEST) ** -_LOOSENESS_SAY, np.float32)
