@@ -1,8 +1,9 @@
 """The graphs that turn a picture into a description of each of its patches."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -21,23 +22,33 @@ _AROUND_PATCHES = 2.0
 
 @dataclass(frozen=True)
 class Network:
-    """`describe` adds the layers from normalised RGB to an array of shape (patches, features)."""
+    """`describe` adds the layers from normalised RGB to an array of shape (patches, `features`)."""
 
     weights: weights.Weights
     patch_px: int
+    features: int
     describe: Callable[[GraphBuilder, str, Tensors, Grid], str]
 
-    def graph(self, tensors: Tensors, grid: Grid) -> bytes:
-        graph = GraphBuilder("backbone", f"Describes each patch of a picture. Weights: {self.weights.credit}.")
-        shape = [grid[1] * self.patch_px, grid[0] * self.patch_px, 3]
-        image = graph.op("Transpose", graph.input("image", shape, "blue, green and red", np.uint8), perm=[2, 0, 1])
-        image = graph.op("Unsqueeze", graph.op("Cast", graph.op("Gather", image, [2, 1, 0]), to=1), [0])
-        image = graph.op(
-            "Mul", graph.op("Sub", image, 255 * _MEAN[:, None, None]), 1 / (255 * _DEVIATION[:, None, None])
-        )
-        patches = self.describe(graph, image, tensors, grid)
-        graph.output(patches, "patches", [math.prod(grid), "features"], "one row for each patch, row by row")
-        return graph.to_bytes()
+
+def credit(networks: Sequence[Network]) -> str:
+    return "; ".join(network.weights.credit for network in networks)
+
+
+def backbone_graph(networks: Sequence[Network], grid: Grid, patch_px: int, models: Path | None) -> bytes:
+    """The networks' features side by side. `models` is a folder of weights."""
+    graph = GraphBuilder("backbone", f"Describes each patch of a picture. Weights: {credit(networks)}.")
+    image = graph.input("image", [grid[1] * patch_px, grid[0] * patch_px, 3], "blue, green and red", np.uint8)
+    image = graph.op("Gather", graph.op("Transpose", image, perm=[2, 0, 1]), [2, 1, 0])
+    image = graph.op("Unsqueeze", graph.op("Cast", image, to=1), [0])
+    image = graph.op("Mul", graph.op("Sub", image, 255 * _MEAN[:, None, None]), 1 / (255 * _DEVIATION[:, None, None]))
+    described = []
+    for network in networks:
+        shape = [1, 3, grid[1] * network.patch_px, grid[0] * network.patch_px]
+        sized = image if network.patch_px == patch_px else graph.op("Resize", image, "", "", shape, mode="linear")
+        described.append(network.describe(graph, sized, network.weights.read(models), grid))
+    shape = [math.prod(grid), sum(network.features for network in networks)]
+    graph.output(graph.op("Concat", *described, axis=1), "patches", shape, "one row for each patch, row by row")
+    return graph.to_bytes()
 
 
 def add_blur(graph: GraphBuilder, planes: str, channels: int, sigma: float) -> str:
@@ -77,6 +88,6 @@ def _wide_blur(count: int) -> Array:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-DINOV2 = Network(weights.DINOV2_SMALL, dinov2.PATCH_PX, _dinov2)
-MOBILENET_LARGE = Network(weights.MOBILENET_LARGE, 16, _mobilenet(mobilenet.LARGE, 232, sigma=0.6))
-MOBILENET_SMALL = Network(weights.MOBILENET_SMALL, 16, _mobilenet(mobilenet.SMALL, 112, sigma=0.8))
+DINOV2 = Network(weights.DINOV2_SMALL, dinov2.PATCH_PX, dinov2.WIDTH, _dinov2)
+MOBILENET_LARGE = Network(weights.MOBILENET_LARGE, 16, 272, _mobilenet(mobilenet.LARGE, 232, sigma=0.6))
+MOBILENET_SMALL = Network(weights.MOBILENET_SMALL, 16, 136, _mobilenet(mobilenet.SMALL, 112, sigma=0.8))

@@ -13,7 +13,7 @@ from edge.inspection.detectors import detector_class
 from edge.recipe.manifest import View
 from edge.runtime.budget import HEADROOM
 from export.teaching.options import Options
-from export.trainers import FEATURE_SETS, method_named
+from export.trainers import LEARNED_FEATURES, method_named
 
 
 @dataclass(frozen=True)
@@ -119,14 +119,14 @@ def within_budget(view: View, detectors: Sequence[str], options: Options) -> Vie
     return scaled
 
 
-def best_features(view: View, starting: Sequence[str], options: Options) -> tuple[str, ...]:
+def best_features(view: View, starting: Sequence[str], options: Options) -> str | None:
     """The most accurate learned features that fit, with the frame shrunk no further than they can use. Maybe none."""
     scale = min(math.sqrt(_FEATURE_PIXELS / (view.region.width * view.region.height)), 1)
-    for features in FEATURE_SETS:
-        names = [*starting, *features]
+    for features in LEARNED_FEATURES:
+        names = [*starting, features]
         if cost_of(at_scale(view, scale, names, options), names, options).fits(options):
             return features
-    return ()
+    return None
 
 
 def enough_for(view: View, detectors: Sequence[str], options: Options) -> Options:

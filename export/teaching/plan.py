@@ -17,7 +17,7 @@ from export.teaching.cross_validation import Validation, cross_validate, load, p
 from export.teaching.options import Options
 from export.teaching.prepared_data import PreparedData
 from export.teaching.weighing import says, skill
-from export.trainers import FEATURE_SETS
+from export.trainers import LEARNED_FEATURES
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ class Plan:
 
     @property
     def has_features(self) -> bool:
-        return any(name in self.names for features in FEATURE_SETS for name in features)
+        return any(name in self.names for name in LEARNED_FEATURES)
 
     @property
     def has_best_features(self) -> bool:
-        return FEATURE_SETS[0][-1] in self.names
+        return LEARNED_FEATURES[0] in self.names
 
     @property
     def to_catch(self) -> Array:

@@ -101,7 +101,7 @@ def _best_plan(data: Dataset, whole: View, options: Options) -> tuple[Plan, floa
         return finished(without_features(plain))
     if not (features := best_features(whole, starting(subject), _for(subject, generous))):
         return finished(without_features(plain), f"{_WOULD_SEE_MORE}, but none is fast enough for this line.")
-    view = within_budget(whole, [*starting(subject), *features], _for(subject, generous))
+    view = within_budget(whole, [*starting(subject), features], _for(subject, generous))
     plan = screened(with_features(started(view), features))
     if subject != "part" and len(plan.prepared_data.good) < LEAST_TO_COMPARE and plan.trials:
         plan = unless_worse(plan, without_features(view))

@@ -1,7 +1,6 @@
 """Chooses a recipe's frames and detectors by trying them on held-out frames."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from export.teaching.plan import Plan
 from export.teaching.prepared_data import PreparedData
 from export.teaching.screening import without_flawed
 from export.teaching.weighing import LEAST_SAY
-from export.trainers import FEATURE_SETS, finest, method_named, starting
+from export.trainers import LEARNED_FEATURES, finest, method_named, starting
 
 _ENOUGH_SKILL = 0.65
 _WORTH_IT = {"real": 0.08, "artificial": 0.15}  # the share of defects that a change must newly catch
@@ -54,13 +53,12 @@ def is_enough(plan: Plan) -> bool:
     return plan.skill_of(fine, np.array([])) >= _ENOUGH_SKILL
 
 
-def with_features(plan: Plan, features: Sequence[str]) -> Plan:
-    """Those that prove nearly blind on this product are dropped again."""
-    plan = plan.joined_by(*features)
-    blind = [name for name in features if plan.says[name] <= LEAST_SAY]
-    notes = [f"Tried the detector {name}, and left it out: it saw much less than the others." for name in blind]
-    kept = tuple(validation for validation in plan.validations if validation.name not in blind)
-    return replace(plan, validations=kept, notes=(*plan.notes, *notes))
+def with_features(plan: Plan, features: str) -> Plan:
+    """Unless they prove nearly blind on this product."""
+    if (joined := plan.joined_by(features)).says[features] > LEAST_SAY:
+        return joined
+    note = f"Tried the detector {features}, and left it out: it saw much less than the others."
+    return replace(plan, notes=(*plan.notes, note))
 
 
 def unless_worse(plan: Plan, plain: Plan) -> Plan:
@@ -74,9 +72,9 @@ def improved(plan: Plan, line: Options) -> Plan:
     """The costlier steps are tried only for a reason: real defects that slip by, or time that the user offers."""
     prepared_data, subject = plan.prepared_data, plan.prepared_data.subject
 
-    def fits(*names: str) -> bool:
-        is_small_enough = all(math.prod(view.working_size) <= method_named(name).most_pixels for name in names)
-        return is_small_enough and cost_of(view, [*plan.names, *names], line).fits(line)
+    def fits(name: str) -> bool:
+        is_small_enough = math.prod(view.working_size) <= method_named(name).most_pixels
+        return is_small_enough and cost_of(view, [*plan.names, name], line).fits(line)
 
     def slips() -> bool:
         return bool((plan.calibration.faulty[plan.to_catch] <= 1).any())
@@ -85,8 +83,8 @@ def improved(plan: Plan, line: Options) -> Plan:
     if slips() and any(example.mask is not None for example in prepared_data.training_set.faulty):
         plan = _better(plan, plan.joined_by(finest(subject)), "learning from the marked defects")
     if not plan.has_features and prepared_data.has_good_frames and plan.missed:
-        for features in [features for features in FEATURE_SETS if fits(*features)][:1]:
-            plan = _better(plan, plan.joined_by(*features), "learned features")
+        for features in [name for name in LEARNED_FEATURES if fits(name)][:1]:
+            plan = _better(plan, plan.joined_by(features), "learned features")
     if plan.options.budget_ms or (plan.missed if plan.has_features else slips()):
         extras = [name for name in NAMES if subject in method_named(name).joins]
         for name in sorted(extras, key=lambda name: method_named(name).cost_ms_per_megapixel):

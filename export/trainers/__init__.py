@@ -6,13 +6,7 @@ from edge.inspection.detectors import NAMES
 from export.trainers.method import Method, Subject
 
 # The learned features that join the starting methods where those are not enough. The most accurate come first.
-FEATURE_SETS = (
-    ("mobilenet", "dinov2"),
-    ("mobilenet_fast", "dinov2"),
-    ("mobilenet",),
-    ("mobilenet_fast",),
-    ("mobilenet_small",),
-)
+LEARNED_FEATURES = ("dinov2", "mobilenet", "mobilenet_fast", "mobilenet_small")
 
 
 def method_named(name: str) -> Method:

@@ -3,7 +3,8 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise, starmap
 
 import cv2
 import numpy as np
@@ -16,9 +17,9 @@ from edge.recipe.archive import Model
 from export.data.part_outline import part_outline
 from export.data.synthetic_defects import paint
 from export.data.training_set import Example, TrainingSet
-from export.onnx.backbones import Network
+from export.onnx.backbones import Network, backbone_graph, credit
 from export.trainers.frames import no_material, spread
-from export.trainers.memory import Tuning, fit_memory
+from export.trainers.memory import Memory, Tuning, fit_memory, memory_graph
 from export.trainers.memory_head import fit_head
 from export.trainers.method import Method, Subject
 
@@ -34,11 +35,10 @@ _TAIL = 0.9  # the memory that ships has seen more frames than those that were m
 
 @dataclass(frozen=True)
 class FeatureTrainer:
-    """One size of detector: a network that describes up to `patches` patches of a frame, and its memory."""
+    """One size of detector: networks that describe up to `patches` patches of a frame, each with its own memory."""
 
-    network: Network
     patches: int
-    tuning: Tuning
+    banks: tuple[tuple[Network, Tuning], ...]
 
     def method(self, looks_for: str, cost_ms: float, *, on_webs: float = 0.6, int8: bool = False) -> Method:
         """`on_webs` is the trust in it there. A web's defects are mostly finer than a patch."""
@@ -64,26 +64,35 @@ class FeatureTrainer:
         if np.sum(judged) < 16:
             raise no_material("learned features")
         good = list(track_map(backbone, frames, "Describing good frames"))
-        memory, head = fit_memory(good, judged, backbone.changes, settings.grid, self.tuning), None
         faulty = spread([each for each in training_set.faulty if each.kind not in training_set.accept], _MOST_FAULTY)
         seen = [(each.prepared, marked) for each in faulty if (marked := _marked(each, settings)).any()]
-        if seen:
-            described = list(track_map(backbone, [prepared for prepared, _ in seen], "Describing faulty frames"))
-            head = fit_head(memory, good, described, np.array([marked for _, marked in seen]))
-        return Model.of(settings, {BACKBONE: backbone.content, MEMORY: memory.graph(head)})
+        defective = list(track_map(backbone, [prepared for prepared, _ in seen], "Describing faulty frames"))
+
+        def fit(bank: tuple[Tuning, slice]) -> Memory:
+            tuning, own = bank
+            sound, unsound = ([patches[:, own] for patches in each] for each in (good, defective))
+            memory = fit_memory(sound, judged, backbone.changes[..., own], settings.grid, tuning)
+            marks = np.array([marked for _, marked in seen])
+            return replace(memory, head=fit_head(memory, sound, unsound, marks)) if seen else memory
+
+        stretches = starmap(slice, pairwise(accumulate((network.features for network, _ in self.banks), initial=0)))
+        banks = [(tuning, own) for (_, tuning), own in zip(self.banks, stretches, strict=True)]
+        memories = list(track_map(fit, banks, "Choosing patches to remember"))
+        return Model.of(settings, {BACKBONE: backbone.content, MEMORY: memory_graph(memories)})
 
     def load(self, model: Model, training_set: TrainingSet) -> FeaturesDetector:
         return FeaturesDetector(model, self._backbone(training_set))
 
     def _backbone(self, training_set: TrainingSet) -> "_CachedBackbone":
         if self not in training_set.cache:
-            network, window = self.network, _window(training_set)
-            per_pixel = min(math.sqrt(self.patches / math.prod(window.size)), _MOST_ZOOM / network.patch_px)
+            networks, window = [network for network, _ in self.banks], _window(training_set)
+            patch_px = max(network.patch_px for network in networks)
+            per_pixel = min(math.sqrt(self.patches / math.prod(window.size)), _MOST_ZOOM / patch_px)
             short = max(round(min(window.size) * per_pixel), 3)
             long = max(min(round(max(window.size) * per_pixel), self.patches // short), 3)
             grid = (long, short) if window.size[0] > window.size[1] else (short, long)
-            settings = FeaturesSettings(window, grid, network.patch_px, network.weights.credit)
-            content = network.graph(network.weights.read(training_set.models), grid)
+            settings = FeaturesSettings(window, grid, patch_px, credit(networks))
+            content = backbone_graph(networks, grid, patch_px, training_set.models)
             training_set.cache[self] = _CachedBackbone(settings, content, spread(training_set.good, _PAINTED_FRAMES))
         backbone: _CachedBackbone = training_set.cache[self]
         return backbone

@@ -24,13 +24,15 @@ class Tuning:
     """`steadying` is added to the variances before whitening, as a share of their mean.
 
     A patch one step from where its like was taught counts as `place_weight` of a usual distance away.
-    The map is blurred by `blur` patches, so a wide defect counts for more than one odd patch.
+    The map is blurred by `blur` patches, so a wide defect counts for more than one odd patch. `say` is its
+    weight beside other memories.
     """
 
     size: int
     steadying: float
     place_weight: float
     blur: float
+    say: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,25 @@ class Memory:
     offsets: Array
     kept: Array
     gains: Array
+    head: Head | None = None
 
-    def graph(self, head: Head | None = None, *, for_teaching: bool = False) -> bytes:
-        """In teaching it also takes a `ban` on each kept patch, and gives each patch's residual and nearest."""
-        graph, count = GraphBuilder("memory", "How far each patch lies from the good ones."), math.prod(self.grid)
+    def teaching_graph(self) -> bytes:
+        """It also takes a `ban` on each kept patch, and gives each patch's residual and nearest."""
+        graph, count = GraphBuilder("memory", "For teaching."), math.prod(self.grid)
         patches = graph.input("patches", [count, len(self.whitening)], "the backbone's output")
+        ban = graph.input("ban", [len(self.kept)], "large where not to be used")
+        heat, residual, nearest = self.add_map(graph, patches, ban=ban)
+        graph.output(heat, "heat", self.grid[::-1], "the map")
+        graph.output(residual, "residual", [count, self.kept.shape[1]], "each patch less the nearest kept one")
+        graph.output(nearest, "nearest", [count], "the index of the nearest kept patch", np.int64)
+        return graph.to_bytes()
+
+    def add_map(self, graph: GraphBuilder, patches: str, ban: str | None = None) -> tuple[str, str, str]:
         own = graph.op("Add", graph.op("MatMul", patches, graph.halved(self.whitening)), self.offsets)
         kept, halves = graph.halved(self.kept), -np.square(self.kept.astype(np.float16), dtype=float).sum(axis=1) / 2
         nearness = graph.op("Gemm", own, kept, halves, transB=1)
-        if for_teaching:
-            nearness = graph.op("Sub", nearness, graph.input("ban", [len(self.kept)], "large where not to be used"))
+        if ban:
+            nearness = graph.op("Sub", nearness, ban)
         blended = min(_BLENDED, len(self.kept))
         near = graph.ops("TopK", 2, nearness, [blended])[1]
         nearest, others = graph.op("Gather", near, 0, axis=1), graph.op("Slice", near, [1], [blended], [1])
@@ -77,18 +88,30 @@ class Memory:
         points = graph.op("Concat", graph.op("Gather", kept, others), graph.op("Unsqueeze", own, [1]), axis=1)
         distance = _off_their_plane(graph, graph.op("Sub", points, graph.op("Unsqueeze", origin, [1])), blended)
         heat = graph.op("Sqrt", self._map(graph, graph.op("Mul", distance, graph.op("Gather", self.gains, nearest))))
-        if head:
+        if head := self.head:
             each = graph.op("Gemm", residual, head.weights, head.biases)
             likeness = self._map(graph, graph.op("Relu", graph.op("ReduceMax", each, axes=[1])))
             heat = graph.op("Add", heat, graph.op("Max", graph.op("Sub", likeness, head.usual), -head.most_lost))
-        graph.output(graph.op("Squeeze", heat, [0, 1]), "heat", self.grid[::-1], "higher is less like a good patch")
-        if for_teaching:
-            graph.output(residual, "residual", [count, self.kept.shape[1]], "each patch less the nearest kept one")
-            graph.output(nearest, "nearest", [count], "the index of the nearest kept patch", np.int64)
-        return graph.to_bytes()
+        return graph.op("Squeeze", heat, [0, 1]), residual, nearest
 
     def _map(self, graph: GraphBuilder, values: str) -> str:
         return add_blur(graph, graph.op("Reshape", values, [1, 1, *self.grid[::-1]]), 1, self.tuning.blur)
+
+
+def memory_graph(memories: Sequence[Memory]) -> bytes:
+    """Each memory reads its own stretch of the features, and their maps are added.
+
+    Two networks seldom take the same good patch for odd, so the sum has fewer stray peaks than either map.
+    """
+    graph, grid = GraphBuilder("memory", "How far each patch lies from the good ones."), memories[0].grid
+    widths = [len(memory.whitening) for memory in memories]
+    patches = graph.input("patches", [math.prod(grid), sum(widths)], "the backbone's output")
+    maps = (
+        graph.op("Mul", memory.add_map(graph, own)[0], memory.tuning.say)
+        for memory, own in zip(memories, graph.ops("Split", len(widths), patches, widths, axis=1), strict=True)
+    )
+    graph.output(graph.op("Sum", *maps), "heat", grid[::-1], "higher is less like a good patch")
+    return graph.to_bytes()
 
 
 def _off_their_plane(graph: GraphBuilder, spans: str, count: int) -> str:

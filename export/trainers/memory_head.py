@@ -51,7 +51,7 @@ def fit_head(memory: Memory, good: Sequence[Array], faulty: Sequence[Array], mar
 
 def _measure(memory: Memory, good: Sequence[Array], faulty: Sequence[Array]) -> tuple[Array, Array]:
     """Each frame's map and residuals. A good frame must look new too, so it is not compared with its own patches."""
-    graph, size = Graph(memory.graph(for_teaching=True)), len(memory.kept)
+    graph, size = Graph(memory.teaching_graph()), len(memory.kept)
     free = np.zeros(size, np.float32)
     uses = np.array([np.bincount(graph(frame, free)[2], minlength=size) for frame in good])
     own = (uses > 0) & (uses * min(4, len(good)) > uses.sum(axis=0))

@@ -50,7 +50,7 @@ def recipe(folder):
 
 
 def test_by_default_a_part_in_variants_gets_the_best_features_and_the_time_that_they_need(recipe):
-    assert names(recipe) == ["cues", "mobilenet", "dinov2"]
+    assert names(recipe) == ["cues", "dinov2"]
     assert 400 < recipe.manifest.budget_ms < 900 and len(recipe.to_bytes()) < 25e6
     assert f"needs a budget of {recipe.manifest.budget_ms:g} ms" in " ".join(recipe.manifest.teaching)
     assert sum(verdict.passed for verdict in verdicts(recipe, shots(PART, 9, 1))) >= 8
@@ -64,10 +64,9 @@ def test_a_missing_hole_is_boxed_and_another_part_is_judged(recipe):
 
 
 def test_the_recipe_carries_standard_graphs_and_their_credit(recipe):
-    for name in "mobilenet", "dinov2":
-        model = recipe.model(name)
-        assert "Apache-2.0" in model.settings["credit"]
-        assert {node.domain for blob in model.files.values() for node in onnx.load_from_string(blob).graph.node} == {""}
+    model = recipe.model("dinov2")
+    assert model.settings["credit"].count("Apache-2.0") == 2
+    assert {node.domain for blob in model.files.values() for node in onnx.load_from_string(blob).graph.node} == {""}
 
 
 def test_one_faulty_frame_with_no_mask_teaches_and_the_result_repeats(folder, tmp_path):
@@ -86,13 +85,13 @@ def test_one_faulty_frame_with_no_mask_teaches_and_the_result_repeats(folder, tm
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ({"frames_per_second": 5}, ("mobilenet", "dinov2")),
-        ({"budget_ms": 2000}, ("mobilenet", "dinov2")),
-        ({"budget_ms": 200}, ("mobilenet",)),
-        ({"frames_per_second": 30}, ("mobilenet_fast",)),
-        ({"frames_per_second": 5, "board": "pi4"}, ("mobilenet",)),
-        ({"frames_per_second": 30, "workers": 1}, ()),
-        ({"frames_per_second": 60}, ("mobilenet_small",)),
+        ({"frames_per_second": 5}, "dinov2"),
+        ({"budget_ms": 2000}, "dinov2"),
+        ({"budget_ms": 200}, "mobilenet"),
+        ({"frames_per_second": 30}, "mobilenet_fast"),
+        ({"frames_per_second": 5, "board": "pi4"}, "mobilenet"),
+        ({"frames_per_second": 30, "workers": 1}, None),
+        ({"frames_per_second": 60}, "mobilenet_small"),
     ],
 )
 def test_the_line_chooses_the_features(line, expected):
@@ -101,9 +100,9 @@ def test_the_line_chooses_the_features(line, expected):
 
 
 def test_missing_or_wrong_weights_stop_teaching_and_say_how_to_get_them(folder, tmp_path):
-    with pytest.raises(PickglassError, match=r"does not hold mobilenet.*save https://.*--models"):
+    with pytest.raises(PickglassError, match=r"does not hold dinov2.*save https://.*--models"):
         teach(folder, Options(models=tmp_path))
-    (tmp_path / weights.MOBILENET_LARGE.file_name).write_bytes(b"cut short")
+    (tmp_path / weights.DINOV2_SMALL.file_name).write_bytes(b"cut short")
     with pytest.raises(PickglassError, match="is damaged or is another model"):
         teach(folder, Options(models=tmp_path))
 
