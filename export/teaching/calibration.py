@@ -1,7 +1,7 @@
 """Sets one limit for the whole recipe from held-out good frames.
 
 Each detector's peaks become steps: how many of its own spreads a peak lies above its median. A frame's step is the
-highest of any detector, each scaled by its say. The limit is Student's prediction bound for the step of a new frame,
+highest of any detector, each lessened by its say. The limit is Student's prediction bound for the step of a new frame,
 so it is wide while frames are few. Rarer steps than a few dozen frames can show get the tail of a maximum.
 """
 
@@ -17,12 +17,13 @@ from edge.recipe.manifest import Limit
 from export.teaching.cross_validation import Validation
 from export.teaching.holdout import upper_spread
 from export.trainers import method_named
+from export.trainers.method import USUAL_WORTH
 
 _CAP = 2.0  # spreads; one dirty teaching frame must not lift the limit for good
 _GUMBEL_SCALE = 0.72  # the scale of a Gumbel distribution whose upper half, so capped, has a spread of 1
 _LONG_TAIL = 1.2  # a frame that the user calls good gets the benefit of the doubt
 _SHOWN_RATE = 0.01
-_USUAL_WORTH = 6  # frames
+_HANDICAP = 1.5  # steps, for a detector with no say: its usual noise must not outrank what the others see
 _MOST_LOPSIDED = 2.0
 
 
@@ -48,8 +49,9 @@ class _Scale:
     def of(cls, name: str, peaks: Array, say: float = 1.0) -> "_Scale":
         roots = np.sqrt(np.maximum(peaks[~np.isnan(peaks)], 0))
         method = method_named(name)
-        median, spread = _spread(roots, max(method.usual_spread * float(np.median(roots)), 1e-3))
-        return cls(median, max(spread, method.least_spread * median) / float(say))
+        median, spread = _spread(roots, max(method.usual_spread * float(np.median(roots)), 1e-3), method.usual_worth)
+        spread = max(spread, method.least_spread * median) / float(say)
+        return cls(median + _HANDICAP * (1 - float(say)) * spread, spread)
 
     def steps(self, peaks: Array) -> Array:
         return np.asarray((np.sqrt(np.maximum(peaks, 0)) - self.median) / self.spread)
@@ -93,17 +95,15 @@ def oddness(judge: Validation, peaks: Array) -> Array:
 
 def _bound(steps: Array, rate: float, tail: float) -> float:
     """The step that a share `rate` of good frames is expected to exceed."""
-    median, spread = _spread(steps, 1.0)
-    spread = max(spread, 1.0)  # the highest of several steps looks steadier than it is, where any one can run away
-    shown = stdtrit(len(steps) + _USUAL_WORTH, 1 - max(rate, _SHOWN_RATE)) * math.sqrt(1 + 1 / len(steps))
-    return float(max(median, 0) + spread * (tail * shown + _GUMBEL_SCALE * max(math.log(_SHOWN_RATE / rate), 0)))
+    shown = stdtrit(len(steps) + USUAL_WORTH, 1 - max(rate, _SHOWN_RATE)) * math.sqrt(1 + 1 / len(steps))
+    return float(max(np.median(steps), 0) + tail * shown + _GUMBEL_SCALE * max(math.log(_SHOWN_RATE / rate), 0))
 
 
-def _spread(values: Array, usual: float) -> tuple[float, float]:
+def _spread(values: Array, usual: float, worth: float) -> tuple[float, float]:
     """The median and the spread above it.
 
     A run that is held out may hold a whole lot, which then looks strange though the recipe will know it. The spread
     below the median is free of that, and so bounds the one above.
     """
-    (median, above), (_, below) = (upper_spread(side, usual, _USUAL_WORTH, _CAP) for side in (values, -values))
+    (median, above), (_, below) = (upper_spread(side, usual, worth, _CAP) for side in (values, -values))
     return median, min(above, _MOST_LOPSIDED * below)

@@ -29,8 +29,8 @@ _WORTH_CROPPING = 0.7  # of the frame's area
 _MOST_ZOOM = 2.0
 _MOST_CACHED = 400
 _PAINTED_FRAMES, _PAINTED_MARKS = 6, ("spot", "scratch", "stain", "tear", "spot", "scratch") * 2
-_SPREAD = 0.045
-_TAIL = 0.9  # the memory that ships has seen more frames than those that were measured, and is less often surprised
+_SPREAD, _SPREAD_WORTH = 0.045, 20  # it differs less between products than between draws of a few dozen frames
+_TAIL = 0.95  # the memory that ships has seen more frames than those that were measured, and is less often surprised
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class FeatureTrainer:
             looks_for,
             sees_wrong_product=True,
             usual_spread=_SPREAD,
+            usual_worth=_SPREAD_WORTH,
             least_spread=_SPREAD,
             tail=_TAIL,
             trust=trust,

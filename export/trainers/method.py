@@ -10,6 +10,7 @@ from export.data.training_set import TrainingSet
 
 Subject = Literal["web", "boards", "part"]  # boards are a web that lies on a belt
 Train = Callable[[TrainingSet], Model]
+USUAL_WORTH = 6
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Method:
     backstop: bool = False
     """It finds only gross faults. Beside another method it gets few of the false rejects."""
     usual_spread: float = 0.06
-    """Of its peak's square root, as a share of the median. It counts only while there are very few frames."""
+    """Of its peak's square root, as a share of the median."""
+    usual_worth: float = USUAL_WORTH
+    """How many of the user's frames the usual spread counts as."""
     least_spread: float = 0.0
     """Good frames may agree more closely than this by chance, but the next ones will not."""
     tail: float = 1.2

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from edge.inspection.graph import Graph
-from export.trainers.memory import Memory, Tuning, fit_memory, memory_graph
+from export.trainers.memory import Memory, Tuning, memory_graph
+from export.trainers.memory_metric import fit_metric
 
 GRID, PATCHES, FEATURES = (8, 8), 64, 12
 TUNING = Tuning(size=32, steadying=1.0, place_weight=0.0, blur=0.01)
@@ -43,9 +44,8 @@ def test_the_maps_of_two_memories_are_added_by_their_say():
 @pytest.mark.parametrize(("marked", "other"), [(0, 1), (1, 0)])
 def test_a_feature_that_marks_change_counts_for_more(marked, other):
     random = np.random.default_rng(0)
-    frames = random.normal(size=(20, PATCHES, FEATURES)).astype(np.float32)
+    patches = random.normal(size=(2000, FEATURES)).astype(np.float32)
     changes = 0.1 * random.normal(size=(6, PATCHES, FEATURES)).astype(np.float32)
     changes[:, :10, marked] = 5
-    memory = fit_memory(frames, np.ones((20, PATCHES), bool), changes, GRID, TUNING)
-    moved = [np.median(heat([memory], frames[0] + 12 * np.eye(FEATURES)[feature])) for feature in (marked, other)]
-    assert moved[0] > 1.25 * moved[1]
+    weights = np.linalg.norm(fit_metric(patches, changes, 1.0), axis=1)
+    assert weights[marked] > 1.5 * weights[other]
