@@ -17,7 +17,7 @@ from edge.files import printable
 
 BOARD_COMMANDS = ("inspect", "run", "capture", "bench", "doctor", "sensitivity", "password", "receive")
 _EXPORT_EXTRA = {"matplotlib", "onnx", "packaging", "scipy", "skl2onnx", "sklearn"}
-_EXPORT_EXTRA |= {"charset_normalizer", "pycocotools", "yaml"}
+_EXPORT_EXTRA |= {"charset_normalizer", "pycocotools", "skops", "yaml"}
 
 
 class _Parser(argparse.ArgumentParser):

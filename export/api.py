@@ -1,23 +1,30 @@
-"""Makes a recipe from models that were fitted elsewhere. docs/own-models.md shows each kind.
+"""Makes a recipe from models that were trained elsewhere. docs/own-models.md shows each kind.
 
-Ask for the features, fit a model on them, wrap it with `predictor`, `ffn`, `autoencoder` or `rbf`, and pass that to
-`write_recipe`, which calibrates it on held-out good frames.
+Wrap a model that takes pixels with `model`. Or ask for the features of a built-in detector, fit a model on them, and
+wrap it with `predictor`, `ffn`, `autoencoder` or `rbf`. `write_recipe` converts it, checks it, and finds its limit.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from edge.errors import PickglassError
 from edge.images import Array
-from edge.inspection.detectors.projection import DIRECTIONS, TAPS
+from edge.inspection.detectors.projection import DIRECTIONS
 from edge.recipe.archive import Model, Recipe
+from edge.vision.defect_features import FEATURES
 from export.data.training_set import TrainingSet
 from export.onnx import estimators
-from export.onnx.networks import NetworkBuilder, dense_graph
+from export.onnx.foreign import LinearPredictor
+from export.onnx.pixel_estimators import as_predictor
+from export.teaching.options import PIXELS, ForeignModel
+from export.teaching.own_checks import StandIn, predictor_stand_in
+from export.teaching.own_features import FFN_INPUTS, autoencoder_stand_in, ffn_stand_in, grader_stand_in
 from export.teaching.teach import Options, teach
 from export.trainers import classifier, gabor, gabor_bank, projection
 from export.trainers import ffn as ffn_trainer
@@ -29,6 +36,7 @@ __all__ = [
     "autoencoder_features",
     "ffn",
     "ffn_features",
+    "model",
     "predictor",
     "predictor_features",
     "rbf",
@@ -37,21 +45,41 @@ __all__ = [
 ]
 
 Place = str | Path
-
-
-@dataclass(frozen=True)
-class OwnModel:
-    """A checked model, and the part of a recipe that it stands in for."""
-
-    name: str
-    train: Callable[[TrainingSet], Model]
+OwnModel = StandIn | ForeignModel
 
 
 def write_recipe(folder: Place, output: Place, *models: OwnModel, options: Options | None = None) -> Recipe:
-    """Teach from `folder` with `models`, beside any detectors that `options` names, and save the result as `output`."""
+    """Teach from `folder` with `models`, beside any detectors that `options` names, and save the result as `output`.
+
+    `recipe.manifest.teaching` says how far each conversion differs from its original.
+    """
     recipe = _teach(folder, models, options)
     recipe.save(Path(output))
     return recipe
+
+
+def model(
+    source: Any,
+    *,
+    trusted: bool = False,
+    pixels: str | None = None,
+    bgr: bool = False,
+    view: Literal["whole", "tiles"] | None = None,
+    size: tuple[int, int] | None = None,
+    output: str | None = None,
+    good_class: object = None,
+    defect_is: Literal["high", "low"] | None = None,
+    activation: str | None = None,
+) -> OwnModel:
+    """What `teach --model` takes: a file, or a fitted estimator or a dictionary of arrays that takes pixels."""
+    choices = ("pixels", pixels, PIXELS), ("view", view, ("whole", "tiles")), ("defect_is", defect_is, ("high", "low"))
+    for name, value, allowed in choices:
+        if value not in (None, *allowed):
+            raise PickglassError(f"{name} cannot be {value!r}", f"use one of {', '.join(allowed)}")
+    good = None if good_class is None else str(good_class)
+    return ForeignModel(
+        source, trusted, pixels, bgr, view, size and (size[0], size[1]), output, good, defect_is, activation
+    )
 
 
 def predictor_features(folder: Place, options: Options | None = None) -> dict[str, tuple[Array, Array]]:
@@ -61,9 +89,8 @@ def predictor_features(folder: Place, options: Options | None = None) -> dict[st
 
 
 def predictor(columns: Any, rows: Any) -> OwnModel:
-    """Each is a linear regressor, or the pair (five weights, bias)."""
-    predictors = [_linear(columns, "predictor of columns"), _linear(rows, "predictor of rows")]
-    return OwnModel("projection", lambda training_set: projection.assemble(training_set, predictors))
+    """Each is a linear regressor of any order, or the pair (weights, bias)."""
+    return predictor_stand_in([_linear(columns, "predictor of columns"), _linear(rows, "predictor of rows")])
 
 
 def ffn_features(folder: Place, options: Options | None = None) -> tuple[Array, Array]:
@@ -71,18 +98,12 @@ def ffn_features(folder: Place, options: Options | None = None) -> tuple[Array, 
     return ffn_trainer.samples(_training_set(folder, "ffn", options))
 
 
-def ffn(network: Any, activation: str = "tanh") -> OwnModel:
+def ffn(network: Any, activation: str | None = None) -> OwnModel:
     """A regressor that is above 0 on defects, a classifier whose second class is the defect, or a list of layers.
 
     A layer is (weights, biases), with weights shaped (inputs, outputs); `activation` comes between layers.
     """
-    inputs = int(ffn_trainer.STAR.sum())
-    if estimators.is_estimator(network):
-        model = ffn_trainer.from_network(_one_output(network, inputs))
-    else:
-        layers = estimators.checked_layers(network, inputs, 1, "network")
-        model = ffn_trainer.from_layers(layers, estimators.operator(activation))
-    return OwnModel("ffn", lambda training_set: model)
+    return _on_pixels(network, FFN_INPUTS, activation) or ffn_stand_in(network, activation)
 
 
 def autoencoder_features(folder: Place, options: Options | None = None) -> Array:
@@ -90,23 +111,9 @@ def autoencoder_features(folder: Place, options: Options | None = None) -> Array
     return gabor.patches(_training_set(folder, "gabor", options))
 
 
-def autoencoder(network: Any, activation: str = "tanh") -> OwnModel:
+def autoencoder(network: Any, activation: str | None = None) -> OwnModel:
     """An MLPRegressor fitted to repeat its input, a transformer such as PCA, or the encoder's layers as for `ffn`."""
-    inputs, what = gabor_bank.FEATURES, "autoencoder"
-    if not estimators.is_estimator(network):
-        layers = estimators.checked_layers(network, inputs, None, what)
-        encoder = dense_graph(layers, gabor.ENCODER_MEANING, estimators.operator(activation))
-    elif hasattr(estimators.last_step(network), "coefs_"):
-        encoder = estimators.convert(estimators.encoder_half(network), inputs, what)
-    else:
-        encoder = estimators.convert(network, inputs, what)
-    width = estimators.probe(encoder, np.ones((2, inputs)), what).shape[1]
-    graph = NetworkBuilder("encoder", gabor.ENCODER_MEANING)
-    codes = graph.network(
-        encoder, graph.input("features", ["patches", inputs], "Gabor features, divided by their mean.")
-    )
-    graph.output(graph.op("Reshape", codes, [-1, width]), "codes", ["patches", width], "One code per patch.")
-    return OwnModel("gabor", lambda training_set: gabor.assemble(gabor.patches(training_set), graph.to_bytes()))
+    return _on_pixels(network, gabor_bank.FEATURES, activation) or autoencoder_stand_in(network, activation)
 
 
 def rbf_features(folder: Place, options: Options | None = None) -> tuple[Array, list[str]]:
@@ -116,60 +123,52 @@ def rbf_features(folder: Place, options: Options | None = None) -> tuple[Array, 
 
 def rbf(network: Any, kinds: Sequence[str] = ()) -> OwnModel:
     """A classifier whose classes are the kinds; or (centres, widths, weights, biases), with one of `kinds` per bias."""
-    if estimators.is_estimator(network):
-        return OwnModel("grader", lambda training_set: classifier.from_estimator(network, training_set))
-    if not isinstance(network, Sequence) or len(network) != 4:
-        raise PickglassError("cannot read the RBF network", "give a classifier, or (centres, widths, weights, biases)")
-    centres, widths, weights, biases = network
-    return OwnModel(
-        "grader", lambda training_set: classifier.from_arrays(centres, widths, weights, biases, kinds, training_set)
-    )
+    on_pixels = _on_pixels(network, len(FEATURES), None) if estimators.is_estimator(network) else None
+    return on_pixels or grader_stand_in(network, kinds)
+
+
+def _on_pixels(network: Any, features: int, activation: str | None) -> ForeignModel | None:
+    """A model that does not take the detector's features, but as many values as a square window has."""
+    inputs = getattr(network, "n_features_in_", 0)
+    if isinstance(network, list | tuple) and network and isinstance(network[0], list | tuple) and network[0]:
+        inputs = len(np.atleast_1d(network[0][0]))
+    if inputs in (0, features) or not any(math.isqrt(inputs // each) ** 2 * each == inputs for each in (1, 3)):
+        return None
+    if not estimators.is_estimator(network):
+        layers = estimators.checked_layers(network, inputs, None, "network")
+        network = {
+            f"{name}{number}": array
+            for number, pair in enumerate(layers)
+            for name, array in zip("wb", pair, strict=True)
+        }
+    return ForeignModel(network, activation=activation)
 
 
 def _teach(folder: Place, models: Sequence[OwnModel], options: Options | None) -> Recipe:
     options = options or Options()
-    if not models or not all(isinstance(model, OwnModel) for model in models):
+    if not models or not all(isinstance(each, OwnModel) for each in models):
         raise PickglassError(
             "write_recipe takes a folder, a file and models",
-            "make them with predictor(), ffn(), autoencoder() or rbf()",
+            "make them with predictor(), ffn(), autoencoder(), rbf() or model()",
         )
-    trainers = {model.name: model.train for model in models}
-    if len(trainers) < len(models):
+    if len({each.name if isinstance(each, StandIn) else None for each in models}) < len(models):
         raise PickglassError("write_recipe got two models of one kind", "a recipe holds one of each")
-    detectors = dict.fromkeys([*options.detectors, *(name for name in trainers if name != "grader")])
-    return teach(Path(folder), replace(options, detectors=tuple(detectors), trainers={**options.trainers, **trainers}))
+    for each in models:
+        options = each.added_to(options) if isinstance(each, StandIn) else replace(options, model=each)
+    return teach(Path(folder), options)
 
 
-def _linear(model: Any, what: str) -> projection.Predictor:
-    if not estimators.is_estimator(model):
-        weights, biases = estimators.checked_layers([model], TAPS, 1, what)[0]
-        return weights.ravel(), float(biases[0])
-    # Read off the converted graph, so that a scaler in a pipeline folds into the five weights too.
-    trial = np.random.default_rng(0).normal(0, 0.1, (8, TAPS))
-    steps = np.vstack([np.zeros(TAPS), np.eye(TAPS), trial])
-    answers = estimators.probe(estimators.convert(model, TAPS, what), steps, what)
-    bias, weights = answers[0, 0], answers[1 : TAPS + 1, 0] - answers[0, 0]
-    if answers.shape[1] != 1 or not np.allclose(answers[:, 0], steps @ weights + bias, atol=1e-4):
-        raise PickglassError(f"the {what} is not linear with one output", "give one such as LinearRegression or Ridge")
-    return weights, float(bias)
-
-
-def _one_output(estimator: Any, inputs: int) -> bytes:
-    """The estimator as a graph that is above 0 on defects."""
-    content = estimators.convert(estimator, inputs, "network")
-    outputs, classifies = (
-        estimators.probe(content, np.zeros((2, inputs)), "network").shape[1],
-        hasattr(estimator, "classes_"),
-    )
-    if outputs != 1 + classifies:
-        raise PickglassError(f"the network has {outputs} outputs or classes", "fit it on the targets of ffn_features")
-    if not classifies:
-        return content
-    graph = NetworkBuilder("log_odds", "Half the log odds of a defect, whose tanh is the probability from -1 to 1.")
-    chances = graph.network(content, graph.input("windows", ["samples", inputs], "Equalised levels."))
-    halves = graph.op("MatMul", graph.op("Log", graph.op("Max", chances, 1e-30)), [[-0.5], [0.5]])
-    graph.output(halves, "log_odds", ["samples", 1], "Above 0 on a defect.")
-    return graph.to_bytes()
+def _linear(given: Any, what: str) -> LinearPredictor:
+    if not estimators.is_estimator(given):
+        order = np.size(given[0]) if isinstance(given, list | tuple) and given else 0
+        layers = estimators.checked_layers([given], max(order, 1), 1, what)
+        original = partial(estimators.forward, layers, "identity")
+        return LinearPredictor(layers[0][0].ravel(), float(layers[0][1][0]), original)
+    if not hasattr(given, "n_features_in_"):
+        raise PickglassError(f"the {what} is not fitted", "fit it on the steps of a projection")
+    if found := as_predictor(estimators.steps_of(given), given.n_features_in_):
+        return found
+    raise PickglassError(f"the {what} is not linear with one output", "give one such as LinearRegression or Ridge")
 
 
 def _training_set(folder: Place, name: str, options: Options | None) -> TrainingSet:
@@ -183,7 +182,7 @@ def _training_set(folder: Place, name: str, options: Options | None) -> Training
         raise Reached
 
     try:
-        _teach(folder, [OwnModel(name, stop)], options)
+        _teach(folder, [StandIn(name, stop, lambda training_set: "")], options)
     except Reached:
         return Reached.training_set
     raise PickglassError(f"{folder} has nothing to teach `{name}` from", "add frames")

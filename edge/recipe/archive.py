@@ -16,7 +16,8 @@ from edge.errors import PickglassError
 from edge.files import printable, write_whole
 from edge.recipe.manifest import FORMAT, Manifest
 
-MAX_RECIPE_BYTES = 64 * 2**20
+MAX_RECIPE_BYTES = 256 * 2**20
+_MOST_PACKED_BYTES = 32 * 2**20  # larger files are weights: they hardly shrink, and a Pi would take a minute over it
 _MAX_JSON_BYTES = 4 * 2**20  # parsed, JSON can take thirty times its size
 _MAX_MEMBERS = 1000
 MANIFEST = "manifest.json"
@@ -78,7 +79,8 @@ class Recipe:
         with zipfile.ZipFile(buffer, "w") as archive:
             for name, data in members.items():
                 # ZipInfo's fixed date keeps equal recipes equal to the byte.
-                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+                packing = zipfile.ZIP_STORED if len(data) > _MOST_PACKED_BYTES else zipfile.ZIP_DEFLATED
+                archive.writestr(zipfile.ZipInfo(name), data, packing)
         return buffer.getvalue()
 
     def save(self, path: Path) -> None:
@@ -92,7 +94,10 @@ class Recipe:
 def load_recipe(path: Path) -> Recipe:
     try:
         with path.open("rb") as file:
-            return parse_recipe(file.read(MAX_RECIPE_BYTES + 1), str(path))
+            if (size := path.stat().st_size) > MAX_RECIPE_BYTES:
+                raise _too_large(str(path))
+            # `read` sets aside all that it is asked for. A pipe tells no size.
+            return parse_recipe(file.read((size or MAX_RECIPE_BYTES) + 1), str(path))
     except OSError as error:
         raise PickglassError(f"cannot read recipe {path}: {error.strerror}", "check the path") from error
 
@@ -121,16 +126,19 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+def _too_large(name: str) -> PickglassError:
+    return PickglassError(f"recipe {name} is over {MAX_RECIPE_BYTES >> 20} MB", "teach it on a smaller region")
+
+
 def _unzip(content: bytes, name: str) -> dict[str, bytes]:
-    too_large = PickglassError(f"recipe {name} is over {MAX_RECIPE_BYTES >> 20} MB", "teach it on a smaller region")
     if len(content) > MAX_RECIPE_BYTES:
-        raise too_large
+        raise _too_large(name)
     if content.count(b"PK\x01\x02") > _MAX_MEMBERS:  # each starts an entry of the directory, which ZipFile reads whole
         raise ValueError(f"it holds over {_MAX_MEMBERS} files")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         if sum(member.file_size for member in members) > MAX_RECIPE_BYTES:
-            raise too_large
+            raise _too_large(name)
         return {member.filename: _read_member(archive, member) for member in members}
 
 

@@ -41,11 +41,17 @@ def main(options: Namespace) -> int:
 
 
 def _describe(name: str, graph: onnx.GraphProto) -> str:
-    ports = [f"  input  {_port(port)}" for port in graph.input] + [f"  output {_port(port)}" for port in graph.output]
+    weights = {tensor.name for tensor in graph.initializer}
+    ports = [f"  input  {_port(port)}" for port in graph.input if port.name not in weights]
+    ports += [f"  output {_port(port)}" for port in graph.output]
     return "\n".join([f"{name}: {graph.doc_string}", *ports])
 
 
 def _port(port: onnx.ValueInfoProto) -> str:
     tensor = port.type.tensor_type
+    if not tensor.elem_type:  # such as a classifier's list of dictionaries
+        return f"{port.name}: {port.doc_string}".rstrip(": ")
     shape = ", ".join(side.dim_param or str(side.dim_value or "any") for side in tensor.shape.dim)
-    return f"{port.name}, {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)} [{shape}]: {port.doc_string}"
+    return f"{port.name}, {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)} [{shape}]: {port.doc_string}".rstrip(
+        ": "
+    )

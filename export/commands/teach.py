@@ -1,6 +1,7 @@
 """Learn a recipe from a folder of frames. With no options, teaching works out what it sees and chooses for you."""
 
 import math
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -18,14 +19,15 @@ from edge.recipe.archive import load_recipe
 from edge.recipe.manifest import Box, LineSpeed, Manifest, Polygon
 from edge.videos import is_video
 from export.teaching.costs import BOARDS
-from export.teaching.options import USUAL_FPS, Options
+from export.teaching.options import PIXELS, USUAL_FPS, ForeignModel, Options
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR", help="good frames or a video; good/ beside kinds; or labelled frames")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the recipe to write")
-    add("--detector", dest="detectors", action="append", choices=NAMES, help="use exactly these; may be repeated")
+    built_in = [name for name in NAMES if name != "own"]
+    add("--detector", dest="detectors", action="append", choices=built_in, help="use exactly these; may be repeated")
     add(
         "--accept",
         type=printable,
@@ -56,6 +58,19 @@ def configure(parser: ArgumentParser) -> None:
     add("--models", type=Path, metavar="DIR", help="take the pretrained weights from here, and download none")
     add("--keep-all", action="store_true", help="every good frame belongs: leave none out for being odd")
     add("--allow-blind", action="store_true", help="write the recipe even if it sees almost nothing")
+    add = parser.add_argument_group("a model that you trained").add_argument
+    add("--model", type=Path, metavar="FILE", help="run this .onnx, .skops, .joblib or .npz model, and find its limit")
+    add("--trust-model", action="store_true", help="load a joblib file, although that runs any code that is in it")
+    add("--pixels", choices=PIXELS, help="the range that it was trained on (default 0-1; signed is -1 to 1)")
+    add("--bgr", action="store_true", help="it takes blue first, as OpenCV gives it")
+    add(
+        "--model-view", choices=("whole", "tiles"), help="it sees the whole frame resized, or tiles (default: try both)"
+    )
+    add("--model-size", type=_size, metavar="WxH", help="the size of its pictures, if its input does not tell")
+    add("--model-output", metavar="NAME", help="the output to read (default: try each)")
+    add("--good-class", metavar="NAME", help="the class of good product, by name or by number from 0")
+    add("--defect-is", choices=("high", "low"), help="what its score or map is on a defect")
+    add("--activation", choices=("relu", "tanh", "logistic", "identity"), help="between the layers of an .npz file")
 
 
 @quiet_decoders()
@@ -64,6 +79,8 @@ def main(arguments: Namespace) -> int:
         raise PickglassError(
             f"{arguments.output} is the name of an image or video", "give -o a name such as cloth.recipe"
         )
+    if arguments.model and arguments.output.resolve() == arguments.model.resolve():
+        raise PickglassError(f"{arguments.output} is your model", "give -o a name such as cloth.recipe")
     check_writable(arguments.output)
     from export.teaching.teach import teach, teach_again
 
@@ -108,6 +125,7 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
     for name in ("detectors", "accept", "ignore"):
         if values := getattr(arguments, name):
             given[name] = tuple(dict.fromkeys(filter(None, values)))
+    given["model"] = _model(arguments)
     if arguments.ignore_on:
         given["ignore_on"] = read_frame(arguments.ignore_on)
     if arguments.false_reject_percent:
@@ -115,6 +133,30 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
     if arguments.false_alarms_per_hour:
         given["false_reject_rate"] = arguments.false_alarms_per_hour / (3600 * (options.frames_per_second or USUAL_FPS))
     return replace(options, **{name: value for name, value in given.items() if value is not None})
+
+
+def _model(arguments: Namespace) -> ForeignModel | None:
+    model = ForeignModel(
+        arguments.model,
+        trusted=arguments.trust_model,
+        pixels=arguments.pixels,
+        bgr=arguments.bgr,
+        view=arguments.model_view,
+        size=arguments.model_size,
+        output=arguments.model_output,
+        good_class=arguments.good_class,
+        defect_is=arguments.defect_is,
+        activation=arguments.activation,
+    )
+    if not arguments.model and model != ForeignModel(None):
+        raise PickglassError("some options describe a model, but none is given", "give --model FILE, or leave them out")
+    return model if arguments.model else None
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([1-9]\d{0,3})(?:[x,]([1-9]\d{0,3}))?", text.lower())):
+        raise ArgumentTypeError(f"{text!r} is not a width and a height, written like 224x224")
+    return int(match[1]), int(match[2] or match[1])
 
 
 def _positive(text: str) -> float:

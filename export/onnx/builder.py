@@ -8,6 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 OPSET = 17
+ML_OPSET = 3
 IR_VERSION = 8
 
 Shape = Sequence[int | str]
@@ -16,7 +17,8 @@ Shape = Sequence[int | str]
 class GraphBuilder:
     """Values are names. Any other operand becomes a constant: float32 in place of float64, else as it is."""
 
-    def __init__(self, name: str, description: str) -> None:
+    def __init__(self, name: str, description: str, opset: int = OPSET) -> None:
+        self._opset = opset
         self._graph = helper.make_graph([], name, [], [], doc_string=description)
 
     def input(self, name: str, shape: Shape, description: str, dtype: Any = np.float32) -> str:
@@ -43,15 +45,17 @@ class GraphBuilder:
         self._graph.output.append(_port(name, shape, description, dtype))
 
     def to_bytes(self) -> bytes:
-        opsets = [helper.make_opsetid("", OPSET)]
+        opsets = [helper.make_opsetid("", self._opset)]
+        if any(node.domain for node in self._graph.node):
+            opsets.append(helper.make_opsetid("ai.onnx.ml", ML_OPSET))
         model = helper.make_model(self._graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="pickglass")
         onnx.checker.check_model(model)
         return bytes(model.SerializeToString())
 
-    def constant(self, value: Any) -> str:
+    def constant(self, value: Any, *, double: bool = False) -> str:
         array = np.asarray(value)
         name = f"constant_{len(self._graph.initializer)}"
-        stored = array.astype(np.float32) if array.dtype == np.float64 else array
+        stored = array.astype(np.float32) if array.dtype == np.float64 and not double else array
         self._graph.initializer.append(numpy_helper.from_array(stored, name))
         return name
 

@@ -30,7 +30,7 @@ class NetworkBuilder(GraphBuilder):
 
     def network(self, content: bytes, value: str) -> str:
         """Passes `value` through another graph, and returns its last output."""
-        other = compose.add_prefix_graph(onnx.load_from_string(content).graph, "network_")
+        other = compose.add_prefix_graph(onnx.load_from_string(content).graph, f"network{len(self._graph.node)}_")
         self._graph.node.extend([helper.make_node("Identity", [value], [other.input[0].name]), *other.node])
         self._graph.initializer.extend(other.initializer)
         return str(other.output[-1].name)

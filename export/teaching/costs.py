@@ -68,7 +68,7 @@ class TooSlow(PickglassError):
 def cost_of(view: View, detectors: Sequence[str], options: Options) -> Cost:
     board, count = BOARDS[options.board], len(tiles.corners(view.working_size, view.tile))
     megapixels = math.prod(view.working_size) / 1e6
-    alone, shared = _FIXED_MS + _PREPARING_MS_PER_MEGAPIXEL * megapixels, 0.0
+    alone, shared = _FIXED_MS + _PREPARING_MS_PER_MEGAPIXEL * megapixels + options.model_cost_ms, 0.0
     for name in detectors:
         method = method_named(name)
         alone += method.cost_ms * (board.int8_slowdown if method.int8 else 1)

@@ -109,14 +109,16 @@ def _speed(plan: Plan) -> str:
 
 def _resolution(plan: Plan, smallest_px: float | None) -> str:
     view, options = plan.prepared_data.view, plan.options
-    (width, height), shrunk = view.working_size, view.region.width / view.working_size[0]
+    width, height = plan.seen_size or view.working_size
+    shrunk = max(view.region.width / width, view.region.height / height if plan.seen_size else 1, 1)
     detail = "every pixel" if shrunk == 1 else f"one pixel for each {shrunk:.3g} of the camera's"
     scale = f", {shrunk * options.mm_per_pixel:.3g} mm each" if options.mm_per_pixel else ""
     spots = f"spots {CONTRAST:.0%} darker than the product, or as much brighter where that is short of white"
     found = f"At no size did it reliably find artificial {spots}."
     if smallest_px:
         found = f"The smallest defect that it found there is {as_text(smallest_px, options)} across (9 in 10 {spots})."
-    finer = " For smaller ones, give --smallest-defect." if shrunk > 1 and not options.smallest_defect else ""
+    can_be_finer = shrunk > 1 and not (options.smallest_defect or plan.seen_size)
+    finer = " For smaller ones, give --smallest-defect." if can_be_finer else ""
     return f"Works at {width}x{height}: {detail}{scale}. {found}{finer}"
 
 

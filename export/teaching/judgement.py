@@ -161,7 +161,11 @@ def _false_rejects(found: _Findings, plan: Plan) -> str:
 def _next(found: _Findings, plan: Plan, grade: Grade) -> list[str]:
     options, count, steps = plan.options, len(plan.prepared_data.good), []
     sees_little = found.missed or found.share < _GOOD
-    if sees_little and options.detectors:
+    if sees_little and options.model:
+        steps.append(
+            "check that the model is shown frames as it was trained (--pixels, --model-view), or add --detector cues"
+        )
+    elif sees_little and options.detectors:
         steps.append("leave out --detector, so that teaching can choose")
     elif sees_little and (options.budget_ms or options.frames_per_second) and not plan.has_best_features:
         steps.append("allow more time for a frame, with a lower --fps or a higher --budget-ms")

@@ -30,6 +30,7 @@ class Plan:
     validations: tuple[Validation, ...] = ()
     notes: tuple[str, ...] = ()
     backstops: tuple[str, ...] = ()
+    seen_size: tuple[int, int] | None = None  # where a model resizes the frame once more
 
     @classmethod
     def empty(cls, prepared_data: PreparedData, options: Options) -> "Plan":

@@ -108,6 +108,8 @@ def prepare_data(frames: Sequence[LoadedFrame], view: View, options: Options) ->
 
 
 def _fit_preparation(images: Sequence[Array], options: Options) -> dict[str, Model]:
+    if options.as_it_lies:
+        return {}
     if options.subject != "web" and not options.material:
         named = [method_named(name) for name in options.detectors]
         force = options.subject == "part" or any(method.needs_part for method in named)

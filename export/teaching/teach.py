@@ -17,8 +17,8 @@ from export.teaching.explain import explain
 from export.teaching.ignored_areas import taught_picture
 from export.teaching.judgement import judge, refusal
 from export.teaching.options import Options
+from export.teaching.own_model import plan_with_models
 from export.teaching.plan import Plan
-from export.teaching.resolution import plan_resolution
 from export.trainers import classifier, method_named
 
 __all__ = ["Options", "teach", "teach_again"]
@@ -27,7 +27,7 @@ __all__ = ["Options", "teach", "teach_again"]
 def teach(folder: Path, options: Options) -> Recipe:
     data = read_dataset(folder, accept=options.accept)
     _check(options, data)
-    plan, smallest_px = plan_resolution(data, options)
+    plan, smallest_px = plan_with_models(data, options)
     recipe = _recipe(plan, smallest_px, data)
     judgement = judge(plan, recipe, data)
     if judgement.grade == "blind" and not options.allow_blind:
@@ -53,6 +53,9 @@ def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
         else:
             lost = "Defects are no longer named or accepted by kind: the view changed, so teach the kinds again."
             manifest = structs.replace(manifest, teaching=(*manifest.teaching, lost))
+    if "own" in old.manifest.models and "own" not in manifest.models:
+        lost = "Your own model is no longer used. To keep it, teach with --model."
+        manifest = structs.replace(manifest, teaching=(*manifest.teaching, lost))
     if (sensitivity := old.manifest.sensitivity) != 1:
         kept = f"The sensitivity stays at {sensitivity:g}. The figures above were measured at 1."
         manifest = structs.replace(manifest, sensitivity=sensitivity, teaching=(*manifest.teaching, kept))

@@ -1,12 +1,12 @@
 """Fits one fixed 5-tap predictor with bias to the column sums of good frames, and one to their row sums."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.images import Array
-from edge.inspection.detectors.projection import DIRECTIONS, POOLED, SPAN, STRIPS, TAPS, project
+from edge.inspection.detectors.projection import DIRECTIONS, POOLED, STRIPS, TAPS, ProjectionSettings, project
 from edge.inspection.graph import Graph
 from edge.recipe.archive import Model
 from export.data.training_set import TrainingSet
@@ -17,7 +17,7 @@ from export.trainers.method import Method
 MAX_FRAMES = 64
 NOISE_FLOOR = 1e-4  # of the mean level; keeps a flawless drawn frame from setting a limit of nothing
 
-Predictor = tuple[Array, float]  # five weights, oldest step first, and the bias
+Predictor = tuple[Array, float]  # the weights, oldest step first, and the bias
 
 
 def train(training_set: TrainingSet) -> Model:
@@ -45,18 +45,33 @@ def runs(training_set: TrainingSet, axis: int) -> tuple[Array, Array]:
 
 def assemble(training_set: TrainingSet, predictors: Sequence[Predictor]) -> Model:
     """Scales the errors so that both directions, and blocks and whole frame, peak near 1 on good frames."""
-    files = {}
-    for axis, (direction, predictor) in enumerate(zip(DIRECTIONS, predictors, strict=True)):
+    files, taps = {}, max(len(weights) for weights, _ in predictors)
+    for axis, (direction, (weights, bias)) in enumerate(zip(DIRECTIONS, predictors, strict=True)):
+        predictor = np.pad(weights, (taps - len(weights), 0)), bias
         unscaled = Graph(_graph(direction, predictor, np.ones(STRIPS + 1)))
-        peaks = np.array([unscaled(*inputs)[0].max(axis=1) for inputs in _projections(training_set, axis)])
+        peaks = np.array([unscaled(*inputs)[0].max(axis=1) for inputs in _projections(training_set, axis, taps)])
         typical = np.median([[frame[:-1].max()] * STRIPS + [frame[-1]] for frame in peaks], axis=0)
         files[f"{direction}.onnx"] = _graph(direction, predictor, 1 / np.maximum(typical, np.sqrt(NOISE_FLOOR)))
-    return Model({}, files)
+    return Model.of(ProjectionSettings(taps), files)
 
 
-def _projections(training_set: TrainingSet, axis: int) -> list[tuple[Array, Array]]:
-    require_size(training_set, "projection", 2 * SPAN)
-    projections = [project(prepared, axis) for prepared in spread(training_set.good, MAX_FRAMES)]
+def difference(predictor: Predictor, original: Callable[[Array], Array], training_set: TrainingSet) -> float:
+    """The most that the graph's errors differ from those that `original`'s predictions give, on good frames."""
+    taps, worst = len(predictor[0]), 0.0
+    graph = Graph(_graph(DIRECTIONS[0], predictor, np.ones(STRIPS + 1)))
+    for signals, _ in _projections(training_set, 0, taps)[:4]:
+        steps = sliding_window_view(signals.astype(float), taps + 1, axis=1)
+        errors = steps[..., taps] - original(steps[..., :taps].reshape(-1, taps)).reshape(steps.shape[:2])
+        errors = np.abs(sliding_window_view(errors, POOLED, axis=1).mean(axis=2))
+        roughness = np.sqrt((errors.mean(axis=1, keepdims=True) + NOISE_FLOOR) / (1 + NOISE_FLOOR))
+        ours = graph(signals, np.ones((STRIPS + 1, 1), np.float32))[0] * roughness
+        worst = max(worst, float(np.abs(ours - errors).max()))
+    return worst
+
+
+def _projections(training_set: TrainingSet, axis: int, taps: int = TAPS) -> list[tuple[Array, Array]]:
+    require_size(training_set, "projection", 2 * (taps + POOLED))
+    projections = [project(prepared, axis, taps) for prepared in spread(training_set.good, MAX_FRAMES)]
     if projections := [(signals, trust) for signals, trust in projections if trust.any()]:
         return projections
     raise no_material("projection")
@@ -71,8 +86,9 @@ def _least_squares(past: Array, following: Array) -> Predictor:
 
 def _graph(direction: str, predictor: Predictor, scales: Array) -> bytes:
     weights, bias = predictor
+    span = len(weights) + POOLED
     graph = GraphBuilder(
-        direction, f"Errors of a fixed {TAPS}-tap linear predictor on the sums of a frame's {direction}."
+        direction, f"Errors of a fixed {len(weights)}-tap linear predictor on the sums of a frame's {direction}."
     )
     signals = graph.input(
         "signals",
@@ -80,7 +96,7 @@ def _graph(direction: str, predictor: Predictor, scales: Array) -> bytes:
         f"Sums of {STRIPS} overlapping blocks and then of the whole frame, each divided by its mean, minus 1.",
     )
     trust = graph.input(
-        "trust", [STRIPS + 1, "runs_or_1"], f"From 0 to 1 for each run of {SPAN} steps; one column of ones trusts all."
+        "trust", [STRIPS + 1, "runs_or_1"], f"From 0 to 1 for each run of {span} steps; one column of ones trusts all."
     )
     # Predicting, subtracting and averaging are all linear, so they are one convolution.
     kernel = np.convolve(np.append(-weights, 1), np.full(POOLED, 1 / POOLED))
@@ -93,6 +109,6 @@ def _graph(direction: str, predictor: Predictor, scales: Array) -> bytes:
         graph.op("Mul", errors, graph.op("Div", scales[:, None], graph.op("Sqrt", roughness))),
         "errors",
         [STRIPS + 1, "runs"],
-        f"For each run of {SPAN} steps, the size of the mean error of its last {POOLED}. Good frames peak near 1.",
+        f"For each run of {span} steps, the size of the mean error of its last {POOLED}. Good frames peak near 1.",
     )
     return graph.to_bytes()

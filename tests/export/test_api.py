@@ -8,10 +8,11 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
+from edge.cli import main
 from edge.errors import PickglassError
 from edge.inspection.detectors.ffn import equalise
 from edge.inspection.graph import Graph
@@ -21,6 +22,7 @@ from edge.recipe.archive import load_recipe
 from export import api
 from export.data.training_set import TrainingSet
 from export.trainers.ffn import STAR
+from tests.own_models import onnx_autoencoder
 from tests.weaving import flawed_frames, good_frames, write_frames
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -130,14 +132,14 @@ def test_an_rbf_network_names_defects(folder, tmp_path, form):
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: api.predictor(([1, 2, 3], 0), ([0] * 5, 0)), r"columns has weights \(3, 1\).*needs \(5, 1\)"),
+        (lambda: api.predictor(([1, 2, 3], [0, 0]), ([0] * 5, 0)), r"columns has .* biases \(2,\).*needs \(3, 1\)"),
         (lambda: api.predictor(([0] * 5, 0), ([np.nan] * 5, 0)), "rows holds NaN"),
         (lambda: api.predictor(LinearRegression(), None), "is not fitted"),
         (
             lambda: api.predictor(MLPRegressor(max_iter=2, random_state=0).fit(noise(9, 5), noise(9)), None),
             "not linear",
         ),
-        (lambda: api.ffn(LinearRegression().fit(noise(60, 49), noise(60))), "fitted on 49 features; .* 25"),
+        (lambda: api.ffn(LinearRegression().fit(noise(60, 50), noise(60))), "fitted on 50 features; .* 25"),
         (lambda: api.ffn(MLPClassifier(max_iter=2).fit(noise(9, 25), [0, 1, 2] * 3)), "3 outputs or classes"),
         (lambda: api.ffn(DecisionTreeRegressor().fit(noise(9, 25), noise(9))), "no standard ONNX operator"),
         (lambda: api.ffn([(noise(5, 25), noise(5)), (noise(5), 0)]), r"layer 1 .* needs \(25, 5\)"),
@@ -146,6 +148,7 @@ def test_an_rbf_network_names_defects(folder, tmp_path, form):
         (lambda: api.ffn("network.pkl"), "cannot read the network"),
         (lambda: api.autoencoder([(noise(90, 180), noise(180))]), r"needs \(180, 180\)"),
         (lambda: api.autoencoder(MLPRegressor()), "is not fitted"),
+        (lambda: api.model("model.onnx", pixels="0..2"), "pixels cannot be '0..2'"),
         (lambda: api.rbf(noise(4, 4)), "cannot read the RBF network"),
         (lambda: api.write_recipe("frames", "own.recipe", LinearRegression()), "make them with predictor"),
         (lambda: api.write_recipe("frames", "own.recipe", *[api.ffn([(noise(25), 0)])] * 2), "two models of one kind"),
@@ -157,9 +160,59 @@ def test_a_wrong_model_is_refused_in_one_line(attempt, message):
     assert "\n" not in str(refusal.value)
 
 
-def test_the_manual_runs_as_written(folder, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def windows(folder):
+    return tuple(each[:3000] for each in api.ffn_features(folder))
+
+
+def test_a_classifier_whose_second_class_is_good_is_refused(folder, windows, tmp_path):
+    network = MLPClassifier((5,), solver="lbfgs", max_iter=40, random_state=0)
+    network.fit(windows[0], np.where(windows[1] > 0, "defect", "good"))
+    with pytest.raises(PickglassError, match="inverted"):
+        api.write_recipe(folder, tmp_path / "own.recipe", api.ffn(network))
+    assert not (tmp_path / "own.recipe").exists()
+
+
+def test_relu_arrays_need_their_activation(folder, windows, tmp_path):
+    network = MLPRegressor(hidden_layer_sizes=(8,), solver="lbfgs", max_iter=60, random_state=0).fit(*windows)
+    layers = list(zip(network.coefs_, network.intercepts_, strict=True))
+    with pytest.raises(PickglassError, match='activation="relu"'):
+        api.write_recipe(folder, tmp_path / "own.recipe", api.ffn(layers))
+
+
+def test_a_blind_model_is_refused_beside_a_detector_that_sees(folder, tmp_path):
+    blind, options = api.ffn([(np.zeros(25), -1)]), api.Options(detectors=["projection"])
+    with pytest.raises(PickglassError, match="your model for `ffn` is blind"):
+        api.write_recipe(folder, tmp_path / "own.recipe", blind, options=options)
+
+
+def test_a_normalizer_answers_on_a_window_of_zeros(training_set):
+    network = make_pipeline(Normalizer(), Ridge()).fit(noise(99, 25), noise(99))
+    graph = Graph(api.ffn(network).train(training_set).files["network.onnx"])
+    outputs = graph(np.zeros((1, 1, 9, 9), np.float32))[0]
+    np.testing.assert_allclose(outputs, np.tanh(network.predict(np.zeros((1, 25)))[0]), atol=1e-6)
+
+
+def test_models_that_take_windows_of_pixels_are_not_refused_for_their_size():
+    network = MLPRegressor(hidden_layer_sizes=(3,), max_iter=2).fit(noise(9, 49), noise(9))
+    assert api.ffn(network) == api.autoencoder(network) == api.rbf(network) == api.model(network)
+    arrays = api.ffn(list(zip(network.coefs_, network.intercepts_, strict=True)), "relu")
+    assert (list(arrays.source), arrays.activation) == (["w0", "b0", "w1", "b1"], "relu")
+
+
+def test_the_manual_runs_as_written(folder, tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[2] / "docs/own-models.md").read_text()
     (tmp_path / "frames").symlink_to(folder)
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert {"projection", "ffn", "gabor", "grader"} <= set(load_recipe(tmp_path / "own.recipe").manifest.models)
+    onnx_autoencoder(tmp_path / "model.onnx")
+    names = {}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        for command in code.splitlines() if language == "sh" else ():
+            assert main(command.split()[1:]) == 0, command
+    recipe = load_recipe(tmp_path / "own.recipe")
+    assert {"projection", "ffn", "gabor", "grader"} <= set(recipe.manifest.models)
+    differences = re.findall(r"by at most (\S+)\.", " ".join(recipe.manifest.teaching))
+    assert len(differences) == 3 and max(map(float, differences)) < 1e-4
+    assert (tmp_path / "graphs/grader-network.onnx").exists()

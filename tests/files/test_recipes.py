@@ -174,7 +174,7 @@ def test_images_past_the_limit_are_refused_under_a_memory_cap(recipe, tmp_path):
 
 
 OVERSIZED = {
-    "is over 64 MB": lambda: zipped({"a.onnx": bytes(65 << 20)}, zipfile.ZIP_DEFLATED),
+    "is over 256 MB": lambda: zipped({"a.onnx": bytes(257 << 20)}, zipfile.ZIP_DEFLATED),
     "is over 4 MB": lambda: zipped({MANIFEST: b"[" + b"{}," * 10**7 + b"{}]"}, zipfile.ZIP_DEFLATED),
     "over 1000 files": lambda: zipped(dict.fromkeys(map(str, range(1001)), b"")),
     "unknown method": lambda: zipped({MANIFEST: b"{}"}, zipfile.ZIP_BZIP2),
@@ -190,4 +190,4 @@ def test_recipes_past_the_limits_are_refused_under_a_memory_cap(frames, tmp_path
 def test_a_huge_file_is_no_recipe(frames, tmp_path):
     with (tmp_path / "x.recipe").open("wb") as sparse:
         sparse.truncate(2**32)
-    assert "is over 64 MB" in run("inspect", tmp_path / "x.recipe", frames, memory_mb=400).refusal
+    assert "is over 256 MB" in run("inspect", tmp_path / "x.recipe", frames, memory_mb=400).refusal

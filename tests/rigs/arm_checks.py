@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edge.images import write_image
-from edge.inspection.detectors import NAMES
+from edge.inspection.detectors import NAMES as EVERY_NAME
 from export.card import wheels
 from export.teaching.teach import Options, teach
 from tests.parts import ribbed_part
@@ -21,6 +21,7 @@ from tests.weaving import flawed_frames, good_frames
 # Shares of the limit, or of the score where that is higher. frangi's parts are registered, and the OpenCV 4 that
 # Bookworm's numpy needs moves a picture in steps of 1/32 pixel. dinov2 rounds to 8 bits at each step, which magnifies
 # the last bit of a sum.
+NAMES = [name for name in EVERY_NAME if name != "own"]  # which teaching cannot train
 TOLERANCE = dict.fromkeys(NAMES, 0.001) | {"frangi": 0.05, "dinov2": 0.1}
 SYSTEMS = {
     "BOOKWORM": wheels.Target("aarch64", "3.11", 36, "1.24.2"),

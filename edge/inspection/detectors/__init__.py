@@ -21,6 +21,7 @@ _CLASSES = {
     "mobilenet_fast": "features.FeaturesDetector",
     "mobilenet": "features.FeaturesDetector",
     "dinov2": "features.FeaturesDetector",
+    "own": "OwnDetector",
 }
 NAMES = tuple(_CLASSES)
 

@@ -13,12 +13,12 @@ from edge.inspection.detectors.evidence import HeatMap
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
 from edge.recipe.archive import Model
+from edge.recipe.manifest import Record, Side
 
 # By the axis that is summed away: summing down the frame leaves one value per column.
 DIRECTIONS = ("columns", "rows")
 TAPS = 5
 POOLED = 5  # errors are averaged over this many steps: a fault pushes them one way, the weave both ways
-SPAN = TAPS + POOLED
 STRIPS = 5
 
 # A block is a strip and half of each neighbour. The last block is the whole frame.
@@ -28,19 +28,22 @@ _BLOCKS = np.vstack(
 _FULL_TRUST = np.ones((STRIPS + 1, 1), np.float32)
 
 
-class ProjectionDetector(Detector):
-    border_px = TAPS
+class ProjectionSettings(Record, frozen=True, omit_defaults=True):
+    taps: Side = TAPS
 
+
+class ProjectionDetector(Detector):
     def __init__(self, model: Model) -> None:
+        self.border_px = self._taps = model.read(ProjectionSettings).taps
         self._graphs = [Graph(model.files[f"{direction}.onnx"]) for direction in DIRECTIONS]
 
     def detect(self, prepared: PreparedFrame) -> "Errors":
-        columns, rows = (graph(*project(prepared, axis))[0] for axis, graph in enumerate(self._graphs))
-        return Errors(columns, rows, size_of(prepared.grey))
+        columns, rows = (graph(*project(prepared, axis, self._taps))[0] for axis, graph in enumerate(self._graphs))
+        return Errors(columns, rows, size_of(prepared.grey), self._taps)
 
 
-def project(prepared: PreparedFrame, axis: int) -> tuple[Array, Array]:
-    """Each block's sums as shares above or below its own mean, (blocks, steps); and the trust in each run of SPAN."""
+def project(prepared: PreparedFrame, axis: int, taps: int = TAPS) -> tuple[Array, Array]:
+    """Each block's sums as shares above or below its mean, (blocks, steps); and the trust in each run of errors."""
     if prepared.valid is None:
         sums = _block_sums(prepared.grey, axis)
         sums /= cv2.reduce(sums, 1, cv2.REDUCE_AVG)
@@ -50,8 +53,8 @@ def project(prepared: PreparedFrame, axis: int) -> tuple[Array, Array]:
     level = sums.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
     signals = np.where(counts > 1, sums / (counts * level) - 1, np.float32(0))
     # A sum of few pixels is noisy, and one that gains or loses pixels jumps with no defect there.
-    run = np.ones((1, SPAN), np.uint8)
-    fewest, most = (extreme(counts, run, anchor=(0, 0))[:, : 1 - SPAN] for extreme in (cv2.erode, cv2.dilate))
+    run = np.ones((1, taps + POOLED), np.uint8)
+    fewest, most = (extreme(counts, run, anchor=(0, 0))[:, : 1 - run.size] for extreme in (cv2.erode, cv2.dilate))
     full = _BLOCKS.sum(axis=1, keepdims=True) * (255 * prepared.grey.shape[axis] / STRIPS)
     return signals, np.sqrt(fewest / full) * np.square(np.square(fewest / most)) * (fewest > 1)
 
@@ -78,6 +81,7 @@ class Errors:
     columns: Array
     rows: Array
     size: tuple[int, int]
+    taps: int
 
     @property
     def peak(self) -> float:
@@ -88,10 +92,10 @@ class Errors:
         return cells
 
     def _maps(self) -> tuple[HeatMap, HeatMap]:
-        (width, height), first = self.size, TAPS + POOLED // 2
+        (width, height), first, span = self.size, self.taps + POOLED // 2, self.taps + POOLED
         return (
-            HeatMap(_by_strip(self.columns), (first, 0, width - SPAN + 1, height)),
-            HeatMap(np.ascontiguousarray(_by_strip(self.rows).T), (0, first, width, height - SPAN + 1)),
+            HeatMap(_by_strip(self.columns), (first, 0, width - span + 1, height)),
+            HeatMap(np.ascontiguousarray(_by_strip(self.rows).T), (0, first, width, height - span + 1)),
         )
 
 

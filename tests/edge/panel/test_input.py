@@ -53,7 +53,9 @@ def new_fault(unit):
 def test_an_oversized_or_damaged_upload_is_refused_and_the_recipe_runs_on(unit, recipe):
     content = recipe.to_bytes()
     assert upload(unit, bytes(MAX_RECIPE_BYTES + 1)).status_code == 413
-    assert upload(unit, (bytes(1 << 20) for _ in range(65))).status_code == 413, "its size is not announced"
+    assert upload(unit, (bytes(1 << 20) for _ in range((MAX_RECIPE_BYTES >> 20) + 1))).status_code == 413, (
+        "its size is not announced"
+    )
     flipped = content[:200] + bytes([content[200] ^ 1]) + content[201:]
     for damaged in (content[:-30], flipped, b"not a recipe"):
         response = upload(unit, damaged)

@@ -1,0 +1,96 @@
+"""What teaching works out about a model, and what it refuses."""
+
+import re
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.svm import OneClassSVM
+
+from edge.errors import PickglassError
+from edge.inspection.inspector import Inspector
+from edge.inspection.prepare import PreparedFrame
+from export.teaching.own_memory import as_if_new
+from tests import own_models as made
+from tests.own_models import SIZE, saved
+from tests.weaving import flawed_frames, good_frames
+
+
+def assert_judges(recipe):
+    inspector = Inspector(recipe)
+    assert sum(not inspector.inspect(frame).passed for frame in good_frames(24, SIZE)[12:]) <= 1
+    for frame, mask in flawed_frames("hole", 3, SIZE):
+        box = inspector.inspect(frame).defects[0]
+        assert mask[box.y : box.y + box.height, box.x : box.x + box.width].any()
+
+
+def test_an_inverted_score_is_refused_unless_it_is_meant_so(teach, tmp_path):
+    model = made.onnx_score(tmp_path / "model.onnx", -1.0)
+    assert re.search("is inverted.*--defect-is low", teach(model, "--allow-blind")[1])
+    assert_judges(teach(model, "--defect-is", "low")[0])
+
+
+def test_classes_with_swapped_names_are_refused(teach, tmp_path):
+    assert "is inverted" in teach(saved(made.classifier(names=("defect", "good")), tmp_path / "model.skops"))[1]
+
+
+@pytest.mark.parametrize("options", [(), ("--detector", "projection")])
+def test_a_blind_model_is_refused(teach, tmp_path, options):
+    recipe, said = teach(made.onnx_score(tmp_path / "model.onnx", 0.0), *options)
+    assert recipe is None and "blind" in said
+
+
+def test_a_wrong_range_of_pixels_is_named(teach, tmp_path):
+    model = saved(OneClassSVM(nu=0.1).fit(255 * made.windows(4, 300)), tmp_path / "model.skops")
+    assert "give --pixels 0-255" in teach(model)[1]
+
+
+def test_an_activation_is_shown_by_the_frames_or_asked_for(teach, tmp_path):
+    assert "clearly best on your frames with tanh" in teach(made.KINDS["autoencoder.npz"](tmp_path / "a.npz"))[1]
+    any_will_do = made.npz(tmp_path / "b.npz", w0=np.full((16, 2), -0.1), b0=[1.5, 1.5], w1=[1.0, 1.0], b1=0.0)
+    assert "give --activation" in teach(any_will_do)[1]
+
+
+def test_the_recipe_repeats_and_a_line_that_is_too_fast_is_refused(teach, tmp_path):
+    model = made.onnx_map(tmp_path / "model.onnx")
+    recipe, said = teach(model)
+    assert_judges(recipe)
+    assert "every pixel, in tiles of 64x64" in said and teach(model)[0].digest == recipe.digest
+    assert re.search("too slow.*--budget-ms", teach(model, "--budget-ms", "2")[1])
+    assert "Works at 64x64: one pixel for each 2 " in teach(model, "--model-view", "whole", "--allow-blind")[1]
+
+
+def test_a_predictor_with_its_steps_newest_first_is_turned_round(teach, tmp_path):
+    weights = made.predictor().coef_
+    recipes = [teach(made.npz(tmp_path / "a.npz", w=each))[0] for each in (weights, weights[::-1])]
+    assert recipes[0].files == recipes[1].files and recipes[0].manifest.models["projection"] == {"taps": 8}
+
+
+def test_frames_that_a_model_was_trained_on_do_not_set_its_limit():
+    taught, new = (np.random.default_rng(seed).integers(100, 150, (20, 96, 96), np.uint8) for seed in (0, 1))
+    pca = PCA(19).fit(taught.reshape(20, -1) / 255)
+
+    def score(frames):
+        pixels = np.array([frame.image.ravel() for frame in frames]) / 255
+        return np.linalg.norm(pixels - pca.inverse_transform(pca.transform(pixels)), axis=1)
+
+    taught, new = (list(map(PreparedFrame.whole, frames)) for frames in (taught, new))
+    peaks, notes = as_if_new(taught, score, None)
+    assert notes and np.median(peaks) == pytest.approx(np.median(score(new)), rel=0.05)
+    peaks, notes = as_if_new(new, score, None)
+    assert not notes and (peaks == score(new)).all()
+
+
+def test_of_a_part_only_the_frames_that_anomalib_was_not_trained_on_set_the_limit():
+    ramp, random = np.tile(np.arange(0, 192, 3, np.uint8), (64, 1)), np.random.default_rng(0)
+    frames = [PreparedFrame.whole(ramp + random.integers(0, 9, ramp.shape, np.uint8)) for _ in range(20)]
+    learned = {frame.image.tobytes() for frame in frames[:15]}
+
+    def score(frames):
+        return np.array(
+            [random.normal(*((5, 0.02) if each.image.tobytes() in learned else (30, 3))) for each in frames]
+        )
+
+    assert np.isnan(as_if_new(frames, score, 35.0)[0]).tolist() == [True] * 15 + [False] * 5
+    with pytest.raises(PickglassError, match="was trained on these good frames"):
+        as_if_new(frames[:15], score, 35.0)
