@@ -28,8 +28,10 @@ def read_onnx(path: Path) -> Network:
     constants = {tensor.name for tensor in graph.initializer}  # older graphs list their weights as inputs too
     inputs = [port for port in graph.input if port.name not in constants]
     if len(inputs) != 1:
-        names = ", ".join(port.name for port in inputs) or "none"
-        raise PickglassError(f"{path} has {len(inputs)} inputs ({names})", "export it with the picture as its only one")
+        listed = ", ".join(port.name for port in inputs) or "none"
+        raise PickglassError(
+            f"{path} has {len(inputs)} inputs ({listed})", "export it with the picture as its only one"
+        )
     tensor, name = inputs[0].type.tensor_type, inputs[0].name
     if tensor.elem_type not in _PIXELS:
         kind = TensorProto.DataType.Name(tensor.elem_type).lower()
@@ -101,7 +103,7 @@ def _check_size(path: Path, size: int) -> None:
 
 def _without_zipmap(graph: onnx.GraphProto) -> list[int | str]:
     """Gives a classifier's probabilities as a tensor in place of a list of dictionaries. Returns the classes."""
-    classes = []
+    classes: list[int | str] = []
     for node in graph.node:
         if node.op_type == "ZipMap":
             labels = helper.get_attribute_value(node.attribute[0])

@@ -42,7 +42,7 @@ def _node_ms(node: dict[str, Any], graph_bytes: int) -> float:
     if not inputs or not outputs or kind in ("Reshape", "Shape", "Squeeze", "Unsqueeze", "Flatten", "Identity"):
         return _MS_PER_NODE
     result, products = outputs[0][1], 0.0
-    weights = max(shapes[1:], key=len, default=[])
+    weights: list[int] = max(shapes[1:], key=len, default=[])
     if kind == "ConvTranspose":
         products = math.prod(shapes[0]) * math.prod(weights[1:]) * _LEAST_LANES
     elif "Conv" in kind:
@@ -53,6 +53,6 @@ def _node_ms(node: dict[str, Any], graph_bytes: int) -> float:
         products = rows * max(math.prod(result[-1:]), _LEAST_LANES) * depth
     elif kind.startswith(("SVM", "TreeEnsemble")):  # their weights are attributes, and fill most of the file
         visited = graph_bytes / 4 if kind.startswith("SVM") else min(graph_bytes / 10, 20_000)
-        return _MS_PER_ML_PRODUCT * shapes[0][0] * float(visited)
+        return _MS_PER_ML_PRODUCT * float(shapes[0][0] * visited)
     values = sum(math.prod(shape) for _, shape in (*inputs, *outputs)) / 2
     return _MS_PER_NODE + _SLOWER.get(inputs[0][0], 1.0) * (_MS_PER_PRODUCT * products + _MS_PER_VALUE * float(values))

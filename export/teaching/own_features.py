@@ -87,7 +87,9 @@ def grader_stand_in(network: Any, kinds: Sequence[str]) -> StandIn:
     if estimators.is_estimator(network):
         train, original = partial(classifier.from_estimator, network), getattr(network, "predict", None)
     elif isinstance(network, Sequence) and len(network) == 4:
-        train, original = partial(classifier.from_arrays, *network, kinds), partial(_likeliest, network, kinds)
+        centres, widths, weights, biases = network
+        train = partial(classifier.from_arrays, centres, widths, weights, biases, kinds)
+        original = partial(_likeliest, network, kinds)
     else:
         raise PickglassError("cannot read the RBF network", "give a classifier, or (centres, widths, weights, biases)")
 

@@ -125,7 +125,7 @@ class Viewer:
         levels += np.array(feed.offset, np.float32)[:, None, None]
         levels = (levels.round() if feed.dtype == "uint8" else levels).astype(feed.dtype, copy=False)
         order = (1, 2, 0, 3, 4) if feed.channels_first else (1, 2, 3, 4, 0)
-        tiles = sliding_window_view(levels, (height, width), (1, 2)).transpose(order)  # type: ignore[call-overload]
+        tiles = sliding_window_view(levels, (height, width), (1, 2)).transpose(order)
         lefts, tops = (starts.ravel() for starts in np.meshgrid(*feed.starts(size_of(image))))
         for first in range(0, len(lefts), feed.batch):
             batch = tiles[tops[first : first + feed.batch], lefts[first : first + feed.batch]]
