@@ -134,7 +134,7 @@ def check_direction(choices: Sequence[Choice], has_real: bool, model: ForeignMod
     else:
         is_backed = model.defect_is or model.good_class or (chosen.way.knows_good and ours.drawn > _CLEARLY)
         is_inverted = not is_backed and theirs.drawn > max(ours.drawn + _CLEARLY, 0.25)
-    if is_inverted:
+    if is_inverted and not chosen.way.reading.is_reconstruction:
         has_classes = turned.way.reading.channels > 1 or turned.showing.network.classes
         option = "--good-class" if has_classes else f"--defect-is {'low' if turned.way.reading.sign > 0 else 'high'}"
         raise PickglassError(

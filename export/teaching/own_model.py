@@ -9,10 +9,11 @@ from msgspec import structs
 
 from edge.errors import PickglassError
 from edge.images import Array
+from edge.inspection import tiles
 from edge.inspection.detectors.own import Feed, OwnSettings, Viewer
 from edge.inspection.graph import Graph
 from edge.inspection.prepare import PreparedFrame
-from edge.recipe.manifest import View
+from edge.recipe.manifest import Box, View
 from export.data.dataset import Dataset
 from export.data.training_set import TrainingSet
 from export.onnx.foreign import LinearPredictor, Network, agreement
@@ -42,6 +43,7 @@ _SEES_LITTLE = 0.15
 _SPREADS_TO_ZERO = 10
 _LEAST_SPREAD = 0.005  # of the lead of plain defects; a network may give all good frames the very same answer
 _LEAST_HALVED_PX = 128
+_CUTTING_PX = 160
 
 
 def plan_with_models(data: Dataset, options: Options) -> tuple[Plan, float | None]:
@@ -79,7 +81,7 @@ def _plan_network(
     notes = [*_described(choice, feed, model), *notes, *more]
     seen = None if feed.stride else feed.size
     plan = replace(plan, validations=(validation,), notes=tuple(notes), seen_size=seen).joined_by(*others)
-    found, asked = smallest_found_px(plan), asked_px(options)
+    found, asked = smallest_found_px(plan if others else _on_cuttings(plan, feed)), asked_px(options)
     if asked and not (found and found <= asked):
         finds = f"spots of {as_text(found, options)}" if found else "no spot"
         raise PickglassError(f"the model finds {finds}, not {as_text(asked, options)}", "train it on finer pictures")
@@ -192,6 +194,23 @@ def _validation(choice: Choice, viewer: Viewer, plan: Plan) -> tuple[Validation,
     )
     raw = [np.maximum((np.asarray(peaks, float) - settings.floor) / unit, 0) for peaks in (good, faulty, trial)]
     return Validation(NAME, assemble(network.graph, settings), *raw), notes
+
+
+def _on_cuttings(plan: Plan, feed: Feed) -> Plan:
+    """Tiles are judged alike wherever they lie, so a spot can be tried on a cutting of a frame, in far less time."""
+    data = plan.prepared_data
+    sides = np.array(data.view.working_size)
+    width, height = np.minimum(np.maximum(np.multiply(feed.size, 2), _CUTTING_PX), sides).tolist()
+    corners = np.random.default_rng(0).integers(0, sides - (width, height) + 1, (len(data.training_set.good), 2))
+    cuttings = []
+    for prepared, corner in zip(data.training_set.good, corners.tolist(), strict=True):
+        pixels = tiles.window(corner, (width, height))
+        valid = None if prepared.valid is None else prepared.valid[pixels].copy()
+        cuttings.append(PreparedFrame(prepared.image[pixels].copy(), valid, prepared.to_frame))
+    if feed.stride is None or data.training_set.registered or not all(each.is_judged for each in cuttings):
+        return plan
+    view = structs.replace(data.view, region=Box(0, 0, width, height), working_size=(width, height), tile_size=None)
+    return replace(plan, prepared_data=replace(data, view=view, training_set=replace(data.training_set, good=cuttings)))
 
 
 def _described(choice: Choice, feed: Feed, model: ForeignModel) -> list[str]:

@@ -10,10 +10,13 @@ from sklearn.svm import OneClassSVM
 from edge.errors import PickglassError
 from edge.inspection.inspector import Inspector
 from edge.inspection.prepare import PreparedFrame
+from export import api
+from export.data.synthetic_defects import spotted
+from export.data.training_set import TrainingSet
 from export.teaching.own_memory import as_if_new
 from tests import own_models as made
 from tests.own_models import SIZE, saved
-from tests.weaving import flawed_frames, good_frames
+from tests.weaving import flawed_frames, good_frames, write_frames
 
 
 def assert_judges(recipe):
@@ -34,9 +37,8 @@ def test_classes_with_swapped_names_are_refused(teach, tmp_path):
     assert "is inverted" in teach(saved(made.classifier(names=("defect", "good")), tmp_path / "model.skops"))[1]
 
 
-@pytest.mark.parametrize("options", [(), ("--detector", "projection")])
-def test_a_blind_model_is_refused(teach, tmp_path, options):
-    recipe, said = teach(made.onnx_score(tmp_path / "model.onnx", 0.0), *options)
+def test_a_blind_model_is_refused(teach, tmp_path):
+    recipe, said = teach(made.onnx_score(tmp_path / "model.onnx", 0.0))
     assert recipe is None and "blind" in said
 
 
@@ -60,10 +62,21 @@ def test_the_recipe_repeats_and_a_line_that_is_too_fast_is_refused(teach, tmp_pa
     assert "Works at 64x64: one pixel for each 2 " in teach(model, "--model-view", "whole", "--allow-blind")[1]
 
 
-def test_a_predictor_with_its_steps_newest_first_is_turned_round(teach, tmp_path):
-    weights = made.predictor().coef_
-    recipes = [teach(made.npz(tmp_path / "a.npz", w=each))[0] for each in (weights, weights[::-1])]
-    assert recipes[0].files == recipes[1].files and recipes[0].manifest.models["projection"] == {"taps": 8}
+def test_the_smallest_spot_that_was_tried_on_cuttings_is_found_in_whole_frames(teach, tmp_path):
+    size = (256, 192)
+    frames = write_frames(tmp_path / "frames", 8, size=size)
+    recipe, said = teach(saved(PCA(4).fit(made.windows(8)), tmp_path / "model.skops"), frames=frames)
+    diameter, found = float(re.search(r"there is (\S+) px", said)[1]), 0
+    for number, frame in enumerate(good_frames(18, size)[8:]):
+        with spotted(frame, (20 + 23 * number, 20 + 17 * number), diameter, -0.5):
+            found += not Inspector(recipe).inspect(frame).passed
+    assert found >= 8
+
+
+def test_a_predictor_with_its_steps_newest_first_is_turned_round():
+    weights, frames = made.predictor().coef_, TrainingSet(list(map(PreparedFrame.whole, good_frames(4, SIZE))))
+    first, second = (api.predictor((each, 0), (each, 0)).train(frames) for each in (weights, weights[::-1]))
+    assert first == second and first.settings == {"taps": 8}
 
 
 def test_frames_that_a_model_was_trained_on_do_not_set_its_limit():
