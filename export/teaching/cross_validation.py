@@ -47,7 +47,7 @@ def cross_validate(
     def train(part: TrainingSet) -> Model:
         return fit(name, part if from_defects else replace(part, faulty=()), own)
 
-    whole = train(training_set) if own is None and method_named(name).steady else None
+    whole = train(training_set) if method_named(name).steady else None
     good, faulty, trial = (np.full(len(each), np.nan) for each in (training_set.good, training_set.faulty, trials))
     splits = folds(len(good)) if whole else [_middle_third(len(good))]
     for turn, (fitted, held) in enumerate(track(splits, f"Teaching {name}")):
