@@ -19,7 +19,7 @@ from export.data.training_set import TrainingSet
 from export.onnx.foreign import LinearPredictor, Network, agreement
 from export.onnx.model_file import read_model
 from export.teaching import own_choice
-from export.teaching.costs import advice, at_scale, cost_of
+from export.teaching.costs import advice, at_scale, cost_of, enough_for
 from export.teaching.cross_validation import Validation
 from export.teaching.loading import choose_view, load_frames
 from export.teaching.options import PIXELS, ForeignModel, Options
@@ -159,7 +159,7 @@ def _fitted(showing: Showing, view: View, options: Options) -> tuple[View, Feed,
             return view, feed, options
     if _is_stated(options):
         cause = f"the model is too slow for this line on a {options.board}"
-        raise PickglassError(cause, advice(view, options.detectors, options))
+        raise PickglassError(cause, advice(options, enough_for(view, options.detectors, options)))
     return view, feed, options
 
 
