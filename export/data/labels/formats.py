@@ -18,10 +18,15 @@ LABEL_SUFFIXES = {".json", ".xml", ".txt", ".csv", ".tsv"} | _UNREAD
 NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt", "predefined_classes.txt")
 _MAX_BYTES = 512 * 2**20
 _LABEL_NAME = re.compile(r"label|annot|coco|instances|ground.?truth|bbox|boxes|classes|defect", re.IGNORECASE)
-_LABEL_WORDS = re.compile(r"annotation|label|bbox|bndbox|polygon|shape|categor|class|defect|xmin|object", re.IGNORECASE)
+_LABEL_WORDS = re.compile(
+    r"annotation|label|bbox|bndbox|polygon|shape[s_]|categor|class|defect|xmin|objects|<object>", re.IGNORECASE
+)
 _SETTING_WORDS = re.compile(r"exposure|gain|shutter|camera|time|date|size|bytes|checksum|sha\d|md5", re.IGNORECASE)
 _PICTURE = re.compile(r"\w\.(png|jpe?g|bmp|tiff?|webp|heic|avif|mp4|mov|avi)\b", re.IGNORECASE)
-OWN_RESULTS = re.compile(r'\{\s*"pickglass":|\{"path": .*"verdict": |path,frame,kind,should,')
+OWN_RESULTS = re.compile(r'\{\s*"pickglass":|path,frame,kind,should,')  # how the files of `evaluate` begin
+_OWN_RECORDS = re.compile(
+    r'\{"path": .*"verdict": |(pass|REJECT)  +[-\d]|\{"entry":'
+)  # `inspect`, and the unit's marks
 _SETTING = re.compile(r"\s*([\[#;].*|[^\W\d][^=:]*[=:].*)?")
 _FAULTS = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, csv.Error, cv2.error)
 
@@ -61,7 +66,7 @@ def read_label_file(
     text = ""
     try:
         text = read_text(path)
-        if OWN_RESULTS.match(text):
+        if OWN_RESULTS.match(text) or _OWN_RECORDS.match(text):
             return None
         if suffix == ".csv" and not text.strip():
             raise _not_understood(path, "it is empty")
