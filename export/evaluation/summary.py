@@ -82,7 +82,9 @@ def _sensitivities(outcomes: FrameResults, own: float) -> Table:
         [f"{value:g}{' (now)' * (value == own)}", *map(counted, rates)]
         for value, rates in at_sensitivities(outcomes, own).items()
     ]
-    note = "Set one with `pickglass sensitivity`. Then test it on other frames, since it was chosen to suit these."
+    note = (
+        "The command 'pickglass sensitivity' sets one. Then test it on other frames, since it was chosen to suit these."
+    )
     if bound := sum(each.is_bound for each in outcomes.usable):
         note += f" Frames that pass with an accepted defect ({bound}) count as passing in every row."
     return Table("At other sensitivities", ["Sensitivity", "Caught", "Falsely rejected"], rows, note)
