@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import PurePath
 from unicodedata import normalize
 
@@ -36,6 +37,7 @@ def is_good(name: str) -> bool:
     return bool(_GOOD.fullmatch(normalize("NFKC", name)))
 
 
+@cache
 def is_no_defect(name: str) -> bool:
     """For a class, which unlike a folder may also say that there is nothing."""
     return is_good(name) or bool(_NOTHING.fullmatch(name))
@@ -67,7 +69,8 @@ def split_of(names: Iterable[str]) -> str | None:
 
 def folded(name: object) -> str:
     """Windows and macOS tell neither cases nor the two ways to write an accent apart."""
-    return printable(name).casefold()
+    text = str(name)
+    return (text if text.isascii() and text.isprintable() else printable(text)).casefold()
 
 
 def place_of(folder: PurePath) -> tuple[str, ...]:

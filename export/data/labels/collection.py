@@ -55,19 +55,20 @@ class LabelCollection:
         self.lists_good = False
         self._root, self._unread = root, unread
         self._home = Path(os.path.normpath(root.absolute()))  # not resolved: labels lie beside a link
-        self._ours = {self._home / path.relative_to(root) for path in frames}
+        # Each frame's whole path, with the path as the user spelt it.
+        self._ours = {self._home / path.relative_to(root): path for path in frames}
         self._above = _above(self._home)
         self._top = self._above[-1] if self._above else self._home
         self._own_split = split_of(self._home.relative_to(self._top).parts)
         self._owners: dict[tuple[Path, object], tuple[Path, str]] = {}
         self._named_splits: dict[str, list[Path]] = defaultdict(list)
-        self._names_in = cache(class_names)
+        self._names_in, self._split_of_file = cache(class_names), cache(partial(_split_of_file, self._top))
         inside = list_files(self._home, LABEL_SUFFIXES, deep=True)
         if files := [path for path in (*inside, *self._outside()) if path.name != CAMERA_FILE]:
             self._index = ImageIndex(self._ours)
             found = {path: content for path in files if (content := self._read(path))}
             if not all(path.is_relative_to(self._home) for path in found):
-                self._index = ImageIndex(self._ours | self._neighbours())
+                self._index = ImageIndex(self._ours.keys() | self._neighbours())
             self._take_all(found)
             if self.formats and not (unread or self._own_split):
                 self._read_splits(files)
@@ -86,12 +87,6 @@ class LabelCollection:
         folders = [each for parent in self._above for each in list_folders(parent) if is_container(each.name)]
         found = (path for folder in folders for path in list_sources(folder))
         return {path for path in found if not is_mask(path.relative_to(self._top))}
-
-    def _split_of_file(self, path: Path) -> str | None:
-        """By its folder, or by a name such as instances_train.json."""
-        named = {split_of([word]) for word in re.split(r"[-_. ]", path.stem)} - {None}
-        is_for_many = len(named) == 1 and path.suffix.lower() != ".txt"
-        return split_of(path.relative_to(self._top).parent.parts) or (named.pop() if is_for_many else None)
 
     def _read(self, path: Path) -> LabelFile | None:
         is_namesake, is_inside = self._index.has_namesake(path), path.is_relative_to(self._home)
@@ -127,8 +122,8 @@ class LabelCollection:
 
     def _take(self, path: Path, found: LabelFile, entry: LabelledImage, image: Path | None) -> None:
         if image is None and found.has_picture and path.is_relative_to(self._home):
-            self._ours.add(image := path)
-            self.pictures.append(self._given(path))
+            image = path
+            self.pictures.append(self._ours.setdefault(path, self._given(path)))
         if image and self._is_ours(image):
             self._add(self._given(image), entry, path, found)
             file = self._given(locate(image)[0])
@@ -187,7 +182,7 @@ class LabelCollection:
 
     def _given(self, path: Path) -> Path:
         """As the user's own path to the folder spells it."""
-        return self._root / path.relative_to(self._home)
+        return self._ours.get(path) or self._root / path.relative_to(self._home)
 
 
 def _above(root: Path) -> list[Path]:
@@ -196,3 +191,10 @@ def _above(root: Path) -> list[Path]:
     while is_container(root.name) and len(above) < _MOST_LEVELS:
         above.append(root := root.parent)
     return above
+
+
+def _split_of_file(top: Path, path: Path) -> str | None:
+    """By its folder, or by a name such as instances_train.json."""
+    named = {split_of([word]) for word in re.split(r"[-_. ]", path.stem)} - {None}
+    is_for_many = len(named) == 1 and path.suffix.lower() != ".txt"
+    return split_of(path.relative_to(top).parent.parts) or (named.pop() if is_for_many else None)
