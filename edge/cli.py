@@ -87,7 +87,12 @@ def _workstation_commands() -> dict[str, str]:
 def _choose(words: list[str]) -> str:
     from importlib.metadata import version
 
-    parser = _Parser(prog="pickglass", description="Surface inspection on a Raspberry Pi. Start with `pickglass demo`.")
+    parser = _Parser(
+        prog="pickglass",
+        description="Surface inspection on a Raspberry Pi. Start with `pickglass demo`.",
+        epilog="The usual order: capture frames, teach a recipe, evaluate it, deploy it, and run the unit. "
+        "The manual starts in README.md.",
+    )
     parser.add_argument("--version", action="version", version=f"pickglass {version('pickglass')}")
     parser.add_argument("command", choices=[*_workstation_commands(), *BOARD_COMMANDS], help="each takes --help")
     return str(parser.parse_args(words[:1]).command)

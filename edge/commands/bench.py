@@ -1,4 +1,4 @@
-"""Time each stage of a recipe on this board, and say what frame rate and line speed it can hold."""
+"""Time each stage of a recipe on this board, and say what frame rate and line speed it can keep up with."""
 
 import itertools
 import time
@@ -38,10 +38,10 @@ _OVERLAP = 0.1
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("recipe", type=Path, metavar="FILE")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="hold the recipe against this unit.toml")
+    parser.add_argument("recipe", type=Path, metavar="FILE", help="the recipe")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="also check that the recipe suits this unit.toml")
     parser.add_argument(
-        "--frames", type=Path, metavar="DIR", help="time a folder or video of real frames, not a plain stand-in"
+        "--frames", type=Path, metavar="DIR", help="time a folder or video of real frames, not a plain test frame"
     )
     parser.add_argument("--seconds", type=float, default=3.0, metavar="N", help="how long to run (default: 3)")
 

@@ -28,13 +28,13 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="unit.toml; without it, the Pi camera in grey")
     parser.add_argument("--count", type=int, default=40, metavar="N", help="frames to save (default 40)")
     parser.add_argument(
-        "--every-ms", type=float, metavar="MS", help="with no trigger: save on this beat, whether or not anything moves"
+        "--every-ms", type=float, metavar="MS", help="with no trigger: save this often, even if nothing moves"
     )
 
 
 def main(options: Namespace) -> int:
     if not (1 <= options.count <= MAX_COUNT and 0 <= (options.every_ms or 0) <= 3_600_000):
-        raise PickglassError(f"--count runs from 1 to {MAX_COUNT} and --every-ms from 0 to an hour", "change one")
+        raise PickglassError(f"--count must be 1 to {MAX_COUNT}, and --every-ms an hour at most", "correct it")
     config = load_config(options.config) if options.config else Config()
     folder = options.folder
     earlier = list_images(folder)

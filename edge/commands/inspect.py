@@ -22,7 +22,7 @@ FILE_FAULTS = (Reason.UNREADABLE, Reason.WRONG_SIZE)
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("recipe", type=Path, metavar="FILE")
+    parser.add_argument("recipe", type=Path, metavar="FILE", help="the recipe")
     parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="images, videos, or folders of those")
     parser.add_argument("--json", action="store_true", help="print one JSON object per frame")
     parser.add_argument("--overlays", type=Path, metavar="DIR", help="save each frame here with its defects marked")

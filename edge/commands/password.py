@@ -32,7 +32,7 @@ def main(options: Namespace) -> int:
         owner = data.stat()
         os.chown(data / FILE_NAME, owner.st_uid, owner.st_gid, follow_symlinks=False)
     _log(config, f"command line: Set the {options.role}'s password.")
-    print(f"The {options.role}'s password is set. A running panel takes it up at once.")
+    print(f"The {options.role}'s password is set. A running panel uses it at once.")
     return 0
 
 

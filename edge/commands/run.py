@@ -34,7 +34,7 @@ def main(options: Namespace) -> int:
         with Pins(config):
             return 0
     if options.save and not (options.trial or config.trial.enabled):
-        raise PickglassError("--save keeps what a trial proposes", "add --trial")
+        raise PickglassError("--save works only in a trial", "add --trial")
     if options.trial:
         config = msgspec.structs.replace(config, trial=msgspec.structs.replace(config.trial, enabled=True))
     bad_files: list[PickglassError] = []

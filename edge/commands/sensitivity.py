@@ -12,8 +12,10 @@ from edge.recipe.manifest import SENSITIVITY_RANGE
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("recipe", type=Path, metavar="FILE")
-    parser.add_argument("value", type=_sensitivity, nargs="?", metavar="N", help="1 is as taught; none shows it")
+    parser.add_argument("recipe", type=Path, metavar="FILE", help="the recipe")
+    parser.add_argument(
+        "value", type=_sensitivity, nargs="?", metavar="N", help="1 is as taught; leave it out to show it"
+    )
     parser.add_argument("-o", "--output", type=Path, metavar="NEW", help="write the next revision here, not over FILE")
 
 

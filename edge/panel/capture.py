@@ -92,7 +92,7 @@ def _save(capture: Capture, frame: Array, status: Status) -> None:
     settings = read_settings(good / CAMERA_FILE) if (good / CAMERA_FILE).exists() else None
     earlier = [] if capture.saved else capture.product.captured()
     if settings not in (None, status.camera) or (earlier and size_of(read_frame(earlier[0])) != size_of(frame)):
-        raise PickglassError("the camera is set otherwise than for the frames captured before", "remove those first")
+        raise PickglassError("the camera settings differ from those of the earlier frames", "remove those first")
     if status.camera and not settings:
         write_settings(good / CAMERA_FILE, status.camera)
     # A name is never used again, since browsers and the thumbnail cache remember a picture by it.

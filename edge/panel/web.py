@@ -77,7 +77,7 @@ class Visit:
         try:
             return datetime.fromisoformat(self.text(name)).timestamp() if self.text(name) else None
         except (ValueError, OverflowError) as error:
-            raise PickglassError(f"{self.text(name)!r} is no date", "choose it again") from error
+            raise PickglassError(f"{self.text(name)!r} is not a date", "choose it again") from error
 
     def ask(self, doubts: list[str], question: str) -> None:
         """Have the page put the question, and send the form again with `sure` if the user agrees."""

@@ -150,7 +150,7 @@ def check_roll(name: str, width_mm: float | None) -> str:
     if not 0 < len(name) <= LONGEST_NAME:
         raise PickglassError(f"a roll or batch needs a name of 1 to {LONGEST_NAME} characters", "type one")
     if width_mm is not None and not WIDTHS_MM[0] <= width_mm <= WIDTHS_MM[1]:
-        raise PickglassError(f"{width_mm:g} mm is no width of a roll", "type it like 1500, 1.5 m or 60 in")
+        raise PickglassError(f"{width_mm:g} mm is not a possible width for a roll", "type it like 1500, 1.5 m or 60 in")
     return name
 
 

@@ -122,5 +122,5 @@ def _check_web(manifest: Manifest, budget_ms: float, config: Config) -> None:
             raise PickglassError(
                 f"gate {number} is {distance_mm:.4g} mm from the picture's centre, but this recipe's view and the "
                 f"budget need {nearest_mm:.4g} mm",
-                "move the gate further on",
+                "move the gate further from the camera",
             )

@@ -29,9 +29,13 @@ class Access:
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"(?!-)[a-zA-Z0-9-]{1,63}(?<!-)", self.hostname):
-            raise PickglassError(f"{self.hostname!r} is no host name", "use up to 63 letters, digits and inner dashes")
+            raise PickglassError(
+                f"{self.hostname!r} is not a valid host name", "use up to 63 letters, digits and inner dashes"
+            )
         if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", self.user):
-            raise PickglassError(f"{self.user!r} is no user name", "use small letters, then digits and dashes too")
+            raise PickglassError(
+                f"{self.user!r} is not a valid user name", "use small letters, then digits and dashes too"
+            )
 
 
 def read_ssh_keys(path: Path) -> list[str]:
@@ -51,7 +55,7 @@ def files(access: Access, disk: Disk, setup: Path) -> Tree:
     """What lies in `setup` is for first-boot.sh, since making a user takes the board's own tools."""
     accounts = [line.split(":") for line in (disk.read("/etc/passwd") + disk.read("/etc/group")).splitlines() if line]
     if access.user in {"pickglass", "gpio", "input", *(name for name, _, number, *_ in accounts if number != "1000")}:
-        raise PickglassError(f"the system has its own use for the name {access.user!r}", "give another --user")
+        raise PickglassError(f"the system already uses the name {access.user!r}", "give another --user")
     hashed = run("openssl", "passwd", "-6", "-stdin", text=access.user_password, failure="openssl failed ({})")
     answers = [access.user, hashed.strip(), access.wifi.country if access.wifi else ""]
     hosts = [line for line in disk.read("/etc/hosts").splitlines() if not line.startswith("127.0.1.1")]

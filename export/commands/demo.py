@@ -23,22 +23,24 @@ from export.demo.tally import Scorecard, contact_sheet, gate_was_on, tally
 from export.teaching.teach import Options, teach
 
 FOLDER = "pickglass-demo"
-_GOOD_FRAMES, _EXAMPLES = 100, 4
+_GOOD_FRAMES, _GOOD_TEST_FRAMES, _EXAMPLES = 100, 40, 4
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--seconds", type=int, default=12, metavar="N", help="how long the line runs (default 12)")
-    parser.add_argument("--seed", type=int, default=1, metavar="N", help="another roll, with other flaws (default 1)")
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="another roll, with other defects (default 1)")
 
 
 def main(options: Namespace) -> int:
     if not (1 <= options.seconds <= 600 and 1 <= options.seed < 2**32):
-        raise PickglassError("--seconds runs from 1 to 600 and --seed from 1 to 4294967295", "change one")
+        raise PickglassError("--seconds must be 1 to 600, and --seed 1 to 4294967295", "correct it")
     folder = _new_folder()
     frames, recipe, graphs, settings = (folder / name for name in ("frames", line.RECIPE, "onnx", "unit.toml"))
 
-    _say(f"1. Weaving {_GOOD_FRAMES} good frames and {_EXAMPLES} examples of each kind of flaw into {frames}")
+    _say(f"1. Making {_GOOD_FRAMES} good frames and {_EXAMPLES} examples of each kind of defect in {frames}")
     write_frames(frames, _GOOD_FRAMES, KINDS, _EXAMPLES, line.SIZE, seed=0)
+    # Other cloth, for the user to try `inspect` and `evaluate` on.
+    write_frames(folder / "test-frames", _GOOD_TEST_FRAMES, KINDS, _EXAMPLES, line.SIZE, seed=1)
 
     _say(f"2. Teaching {recipe}")
     teach(frames, Options(mm_per_pixel=line.MM_PER_PIXEL)).save(recipe)
@@ -68,7 +70,7 @@ def _figures(counts: Scorecard, result: RunResult) -> dict[str, str]:
     kinds = Counter(seen.box.kind for seen in planted)
     gated = sum(gate_was_on(result.trace, seen.at_gate) for seen in planted)
     return {
-        "Planted": f"{len(planted)} flaws ({_listed(kinds)})",
+        "Planted": f"{len(planted)} defects ({_listed(kinds)})",
         "Caught": f"{sum(seen.caught for seen in planted)} of {len(planted)}",
         "Gate fired on": f"{gated} of {len(planted)}, as each passed it {line.GATE_MM} mm after the camera",
         "Falsely rejected": f"{counts.falsely_rejected} of {counts.good_frames} good frames",

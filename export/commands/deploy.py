@@ -14,7 +14,7 @@ _SSH_FAILED, _NO_SUCH_COMMAND = 255, 127
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("recipe", type=Path, nargs="?", metavar="FILE")
+    add("recipe", type=Path, nargs="?", metavar="FILE", help="the recipe to send")
     add("host", metavar="HOST", help="as ssh takes it: pi@line3.local, an alias, or ssh://pi@line3.local:2222")
     add("--name", help="the recipe's name on the unit; default: the file's")
     add("--rollback", action="store_true", help="send nothing, and go back to the recipe that ran before")

@@ -20,11 +20,11 @@ _STANDARD_OUTPUT = Path("-")
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("recipe", type=Path, metavar="FILE")
+    add("recipe", type=Path, metavar="FILE", help="the recipe")
     add("folder", type=Path, metavar="DIR", help="good/ beside one folder per kind, labelled frames, or a good video")
     add("--min-caught", type=_percent, metavar="PERCENT", help="to pass, reject at least this many faulty frames")
     add("--max-false-rejects", type=_percent, metavar="PERCENT", help="to pass, reject at most this many good frames")
-    add("--confident", action="store_true", help="hold the worse end of each 95%% interval against the criteria")
+    add("--confident", action="store_true", help="the whole 95%% interval must meet each criterion")
     add("--compare", type=Path, metavar="OTHER", help="also judge the same frames with this recipe")
     add("--report", type=Path, metavar="FILE.html", help="write a page to print and sign, with charts and heat maps")
     add("--csv", type=Path, metavar="FILE.csv", help="write a row for every frame")
@@ -60,7 +60,7 @@ def main(options: Namespace) -> int:
 
 def _criteria(options: Namespace) -> Criteria:
     if options.min_caught and options.min_caught <= 1:  # taken at its word, it would pass nearly any recipe
-        raise PickglassError(f"--min-caught is a percentage, and {options.min_caught:g}% is none", "for 95%, give 95")
+        raise PickglassError(f"--min-caught is in percent, and {options.min_caught:g}% is too low", "for 95%, give 95")
     if options.confident and options.min_caught is None and options.max_false_rejects is None:
         raise PickglassError("--confident needs a criterion", "give --min-caught or --max-false-rejects")
     return Criteria(options.min_caught, options.max_false_rejects, options.confident)

@@ -13,7 +13,7 @@ GUIDE = "graphs.txt"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("recipe", type=Path, metavar="FILE")
+    parser.add_argument("recipe", type=Path, metavar="FILE", help="the recipe")
     parser.add_argument("--onnx", type=Path, required=True, metavar="DIR", help=f"where the graphs and {GUIDE} go")
 
 

@@ -1,4 +1,4 @@
-"""Learn a recipe from a folder of frames. With no options, teaching works out what it sees and chooses for you."""
+"""Learn a recipe from a folder of frames. With no options, teaching chooses the settings for you."""
 
 import math
 import re
@@ -24,10 +24,10 @@ from export.teaching.options import PIXELS, USUAL_FPS, ForeignModel, Options
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="good frames or a video; good/ beside kinds; or labelled frames")
+    add("folder", type=Path, metavar="DIR", help="good frames, a video, or frames sorted into folders or labelled")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the recipe to write")
     built_in = [name for name in NAMES if name != "own"]
-    add("--detector", dest="detectors", action="append", choices=built_in, help="use exactly these; may be repeated")
+    add("--detector", dest="detectors", action="append", choices=built_in, help="use only these; may be repeated")
     add(
         "--accept",
         type=printable,
@@ -35,28 +35,32 @@ def configure(parser: ArgumentParser) -> None:
         metavar="KIND",
         help="a kind of defect that passes; may be repeated",
     )
-    add("--subject", choices=("web", "part"), help="overrule what teaching sees")
+    add("--subject", choices=("web", "part"), help="what the frames show (default: teaching decides)")
     add(
         "--material",
         choices=("continuous", "pieces"),
         help="whether belt across a web is a tear, or a gap between pieces (default: pieces if a frame shows one)",
     )
     add("--region", type=_box, metavar="X,Y,W,H", help="inspect only this box")
-    add("--ignore", type=_polygon, action="append", metavar="X,Y,X,Y,X,Y...", help="a polygon not to judge, or none")
+    add(
+        "--ignore", type=_polygon, action="append", metavar="X,Y,X,Y,X,Y...", help="an area to ignore, or the word none"
+    )
     add("--ignore-on", type=Path, metavar="FRAME", help="the picture of a part that --ignore was drawn on")
     add("--mm-per-pixel", type=_positive, metavar="N", help="the picture's scale, for positions and sizes in mm")
-    add("--smallest-defect", type=_positive, metavar="N", help="that must be found: in mm, or pixels with no scale")
+    add("--smallest-defect", type=_positive, metavar="N", help="the size to find: in mm, or in pixels with no scale")
     add("--bits", type=int, choices=(10, 12, 14, 16), help="the bits that 16-bit files use, if teaching guesses wrong")
     add("--like", type=Path, metavar="OLD", help="make the next revision of this recipe, keeping its settings")
     rate = parser.add_mutually_exclusive_group().add_argument
-    rate("--false-reject-percent", type=_positive, metavar="N", help="of good frames (default 1)")
-    rate("--false-alarms-per-hour", type=_positive, metavar="N", help="on a web that moves at --fps (default 30)")
-    add("--fps", type=_positive, metavar="N", help="the frames a second that the unit must hold")
-    add("--budget-ms", type=_positive, metavar="N", help="the time for one frame; alone, it means one at a time")
+    rate("--false-reject-percent", type=_positive, metavar="N", help="the share of good frames to reject (default 1)")
+    rate(
+        "--false-alarms-per-hour", type=_positive, metavar="N", help="the same for a moving web, at --fps or else at 30"
+    )
+    add("--fps", type=_positive, metavar="N", help="the frames a second that the unit must inspect")
+    add("--budget-ms", type=_positive, metavar="N", help="the time for one frame; with no --fps, one frame at a time")
     add("--config", type=Path, metavar="FILE", help="take the rate and the budget from this unit.toml")
-    add("--board", choices=BOARDS, default=Options.board, help="the board that must keep it (default pi5)")
+    add("--board", choices=BOARDS, default=Options.board, help="the board that will run the recipe (default pi5)")
     add("--models", type=Path, metavar="DIR", help="take the pretrained weights from here, and download none")
-    add("--keep-all", action="store_true", help="every good frame belongs: leave none out for being odd")
+    add("--keep-all", action="store_true", help="use every good frame, even those that look wrong")
     add("--allow-blind", action="store_true", help="write the recipe even if it sees almost nothing")
     add = parser.add_argument_group("a model that you trained").add_argument
     add("--model", type=Path, metavar="FILE", help="run this .onnx, .skops, .joblib or .npz model, and find its limit")

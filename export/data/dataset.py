@@ -167,7 +167,9 @@ def _by_labels(
     if any(each.as_stored for each in drawn.values()):
         notes.append("The labels fit the photos as they are stored, so they were turned upright with them.")
     if not samples:
-        raise PickglassError(f"the labels in {base} say of no frame whether it is good", "label them, and export again")
+        raise PickglassError(
+            f"the labels in {base} do not mark any frame as good or faulty", "label them, and export again"
+        )
     return [replace(sample, labels=drawn.get(sample.path)) for sample in samples], notes
 
 
@@ -212,7 +214,9 @@ def _check_frame_numbers(labels: LabelCollection, files: Sequence[Path], frames:
     for path in labels.frames.keys() - paths - videos if videos else ():
         video, number = locate(path)
         if video in videos:
-            raise PickglassError(f"there are labels for frame {number} of {video}, which ends before", "count from 0")
+            raise PickglassError(
+                f"there are labels for frame {number} of {video}, but the video is shorter", "count from 0"
+            )
 
 
 def _some(paths: Sequence[Path], base: Path) -> str:

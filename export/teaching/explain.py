@@ -34,12 +34,12 @@ def explain(plan: Plan, smallest_px: float | None, data: Dataset) -> tuple[str, 
 def _subject(plan: Plan, data: Dataset) -> str:
     prepared_data = plan.prepared_data
     seen = {
-        "part": "a part, which is moved to one position before it is judged",
-        "boards": "material on a belt, which is found in each frame",
-        "web": "a web, or a scene that is judged as it lies (for a part that moves about, give --subject part)",
+        "part": "a part. Each frame is moved to one position before it is judged",
+        "boards": "material on a belt. Only the material is judged",
+        "web": "a web or a fixed scene. If it is a part that moves about, give --subject part",
     }[prepared_data.subject]
     if not prepared_data.models.get("registration", Model({})).settings.get("reach", True):
-        seen = "a part of loose shape or pose, which is judged as it lies"
+        seen = "a part whose shape or position varies much, so frames are not aligned"
     frames = [f"{len(prepared_data.good)} of {len(data.good)} good"] if data.good else []
     if data.faulty:
         frames.append(
@@ -48,7 +48,7 @@ def _subject(plan: Plan, data: Dataset) -> str:
     (width, height), colours = prepared_data.view.size, "colour" if prepared_data.view.colour else "grey"
     bits = prepared_data.view.bits
     depth = f" They use {bits} of their 16 bits; if that is wrong, give --bits." if bits and bits > 8 else ""
-    return f"Saw {seen}, in {' and '.join(frames)} {colours} frames of {width}x{height}.{depth}"
+    return f"Used {' and '.join(frames)} {colours} frames of {width}x{height}.{depth} They show {seen}."
 
 
 def _shade(plan: Plan) -> list[str]:
@@ -58,8 +58,8 @@ def _shade(plan: Plan) -> list[str]:
     if data.subject == "part" or (tolerance := shade_tolerance(data.picture.shade_spread, in_pieces)) < 0.15:
         return []
     return [
-        f"The good frames differ in brightness, so on a moving web a long stain with soft ends passes unless it is "
-        f"{1 - math.exp(-tolerance):.0%} darker, or past line.max_light_drift. Steadier light would lower that."
+        f"The good frames differ in brightness. So on a moving web, a long stain with soft ends is found only if it is "
+        f"{1 - math.exp(-tolerance):.0%} darker, or past line.max_light_drift. Steadier light would lower that figure."
     ]
 
 
@@ -81,12 +81,15 @@ def _left_out(plan: Plan) -> list[str]:
         f"Left out {', '.join(each)}: {why.replace('it ', 'each ', len(each) > 1)}." for why, each in names.items()
     ]
     if prepared_data.repeats:
-        lines.append(f"Passed over {prepared_data.repeats} of the frames, which repeat the picture before them.")
+        lines.append(f"Skipped {prepared_data.repeats} of the frames, which repeat the picture before them.")
     if lines and not plan.options.keep_all:
         lines.append("If those frames belong to the good product, give --keep-all.")
     if prepared_data.doubted:
         doubted = ", ".join(path.name for path in sorted(prepared_data.doubted))
-        lines.append(f"Kept {doubted} as another lot: unlike the others all over. Remove any that is not this product.")
+        lines.append(
+            f"Kept {doubted} as another lot: the whole picture differs from the others. "
+            "Remove any frame that is not this product."
+        )
     return lines
 
 
@@ -98,11 +101,11 @@ def _speed(plan: Plan) -> str:
     cost, options = plan.cost, plan.options
     cores = "one core" if cost.cores == 1 else f"{cost.cores} cores"
     line = (
-        f"On a {options.board} it takes an estimated {cost.latency_ms:.0f} ms a frame on {cores}. So it needs a budget "
-        f"of {cost.budget_ms} ms, and holds up to {cost.frames_per_second:.3g} frames a second."
+        f"On a {options.board}, a frame takes an estimated {cost.latency_ms:.0f} ms on {cores}. So it needs a budget "
+        f"of {cost.budget_ms} ms, and can inspect up to {cost.frames_per_second:.3g} frames a second."
     )
     if cost.budget_ms > DEFAULT_BUDGET_MS and not options.budget_ms:
-        line += " A unit with no budget_ms takes this one."
+        line += " A unit uses this budget unless its unit.toml sets budget_ms."
         line += "" if options.frames_per_second else " For a faster line, give --fps, --budget-ms or --config."
     return line
 
@@ -113,10 +116,11 @@ def _resolution(plan: Plan, smallest_px: float | None) -> str:
     shrunk = max(view.region.width / width, view.region.height / height if plan.seen_size else 1, 1)
     detail = "every pixel" if shrunk == 1 else f"one pixel for each {shrunk:.3g} of the camera's"
     scale = f", {shrunk * options.mm_per_pixel:.3g} mm each" if options.mm_per_pixel else ""
-    spots = f"spots {CONTRAST:.0%} darker than the product, or as much brighter where that is short of white"
-    found = f"At no size did it reliably find artificial {spots}."
+    spots = f"test spots that were {CONTRAST:.0%} darker or brighter than the product"
+    found = f"It did not reliably find {spots}, of any size."
     if smallest_px:
-        found = f"The smallest defect that it found there is {as_text(smallest_px, options)} across (9 in 10 {spots})."
+        size = as_text(smallest_px, options)
+        found = f"The smallest defect that it found is {size} across. At that size it found 9 in 10 {spots}."
     can_be_finer = shrunk > 1 and not (options.smallest_defect or plan.seen_size)
     finer = " For smaller ones, give --smallest-defect." if can_be_finer else ""
     return f"Works at {width}x{height}: {detail}{scale}. {found}{finer}"
@@ -133,7 +137,7 @@ def _limit(plan: Plan) -> list[str]:
         most = plan.cost.frames_per_second
         fps = options.frames_per_second or min(USUAL_FPS, max(math.floor(most), 1))
         hourly = rate * fps * 3600
-        advice = " Set --false-alarms-per-hour, or tune it in the unit's trial mode." if hourly > 60 else ""
+        advice = " For fewer, give --false-alarms-per-hour, or use the unit's trial mode." if hourly > 60 else ""
         lines.append(
             f"If this is a moving web, then at {fps:g} frames a second that is {round(hourly, 2):,g} false alarms "
             f"an hour.{advice}"

@@ -73,7 +73,7 @@ def refusal(judgement: Judgement) -> PickglassError:
     reasons = " ".join(judgement.lines[1:])
     return PickglassError(
         f"the recipe is nearly blind, so most faulty products would pass. {reasons} Nothing was written",
-        "to write it all the same, give --allow-blind",
+        "to write it anyway, give --allow-blind",
     )
 
 
@@ -131,20 +131,20 @@ def _real(found: _Findings, plan: Plan) -> list[str]:
         return []
     lines = [f"It rejects {found.taught - len(found.missed)} of your {found.taught} faulty frames."]
     if found.new_real.total:
-        lines[0] += f" When each was kept out of teaching, as a new defect would be, it caught {_of(found.new_real)}."
+        lines[0] += f" Tested as new defects, which it had not learned, it caught {_of(found.new_real)}."
     for sample, verdict in found.missed[:_MOST_NAMED]:
         lines.append(f"It passes {_name(sample)}: {_why_missed(verdict, plan.calibration.good)}.")
     if rest := found.missed[_MOST_NAMED:]:
-        lines.append(f"It also passes, for such reasons, {', '.join(_name(sample) for sample, _ in rest)}.")
+        lines.append(f"It also passes {', '.join(_name(sample) for sample, _ in rest)}.")
     return lines
 
 
 def _why_missed(verdict: Verdict, good: Array) -> str:
     if verdict.defects:
-        return f"it takes the defect for {verdict.defects[0].kind}, which is accepted"
+        return f"it names the defect {verdict.defects[0].kind}, and that kind is accepted"
     score = f"it scores {min(verdict.score, 0.99):.2f}"
     if higher := int(np.sum(good >= verdict.score)):
-        return f"{score}, and {higher} of your good frames scored as high while they were kept out of teaching"
+        return f"{score}, and {higher} of your good frames scored as high when they were tested as new frames"
     return f"{score}, just under the limit of 1; a higher --false-reject-percent would catch it"
 
 
@@ -153,8 +153,8 @@ def _false_rejects(found: _Findings, plan: Plan) -> str:
     low, high = rate.interval
     frames = "good frames" if plan.prepared_data.has_good_frames else "frames' unmasked parts"
     return (
-        f"When each was kept out of teaching, it rejected {_of(rate)} {frames}. "
-        f"So few frames only show that the true rate lies between {low:.1%} and {high:.0%}."
+        f"Tested as new frames, {_of(rate)} {frames} were rejected. "
+        f"With this many frames, the true rate lies between {low:.1%} and {high:.0%}."
     )
 
 
@@ -170,13 +170,15 @@ def _next(found: _Findings, plan: Plan, grade: Grade) -> list[str]:
     elif sees_little and (options.budget_ms or options.frames_per_second) and not plan.has_best_features:
         steps.append("allow more time for a frame, with a lower --fps or a higher --budget-ms")
     if found.is_one_piece:
-        steps.append("teach from different parts: these frames seem to show one, so others may well be rejected")
+        steps.append(
+            "teach from different parts: these frames seem to show one part, so other good parts may be rejected"
+        )
     if not plan.prepared_data.has_good_frames:
         steps.append("add good frames, so that the limit can aim at a false-reject rate")
     elif count < _ENOUGH_FRAMES:
         steps.append(f"teach from {_ENOUGH_FRAMES} good frames or more")
     elif _rejects_too_many(found, plan):
-        steps.append("teach from more lots or runs, since each new one looks strange to it")
+        steps.append("teach from more lots or runs, because it rejects good ones that it has not seen")
     if sees_little:
         steps.append(
             "check that all good frames show one product in steady light, and use --region to cut away the rest"

@@ -148,4 +148,4 @@ def _too_few(count: int, left_out: dict[Path, str], only_faulty: Sequence[Exampl
         return PickglassError("there are no good frames and too few masks", cure)
     unusable = "".join(f" ({path.name} is unusable: {why})" for path, why in list(left_out.items())[:1])
     cause = f"teaching needs {LEAST_FRAMES} good frames or more and found {count}{unusable}"
-    return PickglassError(cause, "add some, a few dozen at best")
+    return PickglassError(cause, "add some, if possible 40")

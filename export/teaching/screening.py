@@ -100,6 +100,6 @@ def without_flawed(prepared_data: PreparedData, judge: Validation, options: Opti
             all_over[path] = odd[index]
     # Another lot can differ as much as a like product. One such frame is a mistake; several mean that lots vary.
     foreign = [path for path, how_odd in all_over.items() if len(all_over) == 1 or how_odd > _FOREIGN]
-    left_out |= dict.fromkeys(foreign, "it is unlike the others all over")
+    left_out |= dict.fromkeys(foreign, "it differs from the others in the whole picture")
     doubted = tuple(all_over.keys() - left_out.keys())
     return replace(prepared_data.without(left_out), left_out=prepared_data.left_out | left_out, doubted=doubted)

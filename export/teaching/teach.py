@@ -79,13 +79,13 @@ def _check(options: Options, data: Dataset) -> None:
     for name in options.detectors:
         if method_named(name).needs_part and (options.subject == "web" or options.material):
             said = "--material" if options.material else "--subject web"
-            raise PickglassError(f"`{name}` compares registered parts", f"leave out {said} or choose another detector")
+            raise PickglassError(f"`{name}` works only on parts", f"leave out {said} or choose another detector")
     if options.material and options.subject == "part":
         raise PickglassError(
             "--material describes a web, but the subject is a part", "leave it out, or say --subject web"
         )
     if not 0 < options.false_reject_rate <= 0.25:
-        raise PickglassError("the false-reject rate must lie above 0 and at most at 25%", "give a lower one")
+        raise PickglassError("the false-reject rate must be above 0 and at most 25%", "give a lower one")
 
 
 def _recipe(plan: Plan, smallest_px: float | None, data: Dataset) -> Recipe:

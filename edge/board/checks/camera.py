@@ -27,13 +27,13 @@ def camera(installation: Installation) -> Iterator[CheckResult]:
     frame = _newest_frame(installation) if installation.status else _own_frame(installation)
     if frame is None:
         if not installation.config.camera_is_triggered:
-            raise PickglassError("the camera sends no frames", "switch off and reseat its cable at both ends")
+            raise PickglassError("the camera sends no frames", "switch off, and check its cable at both ends")
         yield CheckResult("warn", "the camera waits for its trigger", "run doctor while the unit runs and parts go by")
         return
     size = size_of(frame)
     if installation.recipe and size != (taught := installation.recipe.manifest.view.size):
         raise PickglassError(
-            f"frames are {size[0]}x{size[1]}, but the recipe's are {taught[0]}x{taught[1]}", "teach on this camera's"
+            f"frames are {size[0]}x{size[1]}, but the recipe's are {taught[0]}x{taught[1]}", "teach from this camera"
         )
     yield CheckResult("ok", f"{installation.config.camera.kind} gives {size[0]}x{size[1]} frames")
     exposure = _exposure(frame, installation)

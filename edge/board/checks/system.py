@@ -16,7 +16,7 @@ from edge.board.checks import CheckResult, Installation
 
 _SUPPLY = "use the official supply and a short cable"
 _COOLING = "fit a fan and let air through the case"
-_THROTTLE_BITS = {0b0001: ("the supply voltage is too low", _SUPPLY), 0b1110: ("the processor is held back", _COOLING)}
+_THROTTLE_BITS = {0b0001: ("the supply voltage is too low", _SUPPLY), 0b1110: ("the processor is throttled", _COOLING)}
 _MIN_FREE_MB = 200
 
 

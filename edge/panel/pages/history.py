@@ -101,7 +101,7 @@ def _filter(visit: Visit) -> Filter:
         rest = {"saved": bool(visit.text("saved")) or None, "roll": visit.whole("roll")}
         return msgspec.convert({**chosen, **times, **rest}, Filter)
     except (ValueError, OverflowError) as error:
-        raise PickglassError(f"that is no filter ({error})", "choose it again") from error
+        raise PickglassError(f"the filter is not valid ({error})", "choose it again") from error
 
 
 ROUTES = [

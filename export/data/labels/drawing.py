@@ -46,7 +46,7 @@ class LabelMask:
             try:
                 mask |= self._draw(each, size)
             except ValueError as error:
-                raise PickglassError(f"a label in {each.source} {error}", "label this very image again") from error
+                raise PickglassError(f"a label in {each.source} {error}", "label this image again") from error
         return mask
 
     def _draw(self, marks: ShapeSet, size: Size) -> Array:

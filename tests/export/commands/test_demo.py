@@ -23,6 +23,8 @@ def test_the_demo_teaches_exports_runs_and_keeps_what_was_there(tmp_path, monkey
     assert all(label in said for label in ("Falsely rejected", "Latency", "run --config pickglass-demo-2/unit.toml"))
     assert read_frame(folder / "defects.png").ndim == 3
     assert [onnxruntime.InferenceSession(graph) for graph in folder.glob("onnx/*.onnx")]
+    taught, new = (read_frame(folder / name / "good/000.png") for name in ("frames", "test-frames"))
+    assert (taught != new).any() and (folder / "test-frames/hole/000.png").exists()
     config = load_config(folder / "unit.toml")
     assert config.panel and config.recipe.exists()
     assert "frames" not in config.camera.scene

@@ -76,7 +76,7 @@ def test_a_pause_in_the_capture_does_not_count_as_more_frames(tmp_path):
     random, frames = np.random.default_rng(0), good_frames(7, SIZE)
     paused = [photograph(frames[-1], placing(frames[-1]), random, 0.01) for _ in range(5)]
     recipe = teach(written(tmp_path, [*frames, *paused]), Options(CUES))
-    assert "in 7 of 12 good" in said(recipe) and "Passed over 5 of" in said(recipe)
+    assert "Used 7 of 12 good" in said(recipe) and "Skipped 5 of" in said(recipe)
 
 
 def test_strays_of_another_product_are_named_and_left_out_unless_they_belong(tmp_path):
