@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint pictures
 
 install: .venv/installed
 
@@ -20,3 +20,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The manual's pictures. This needs Debian's chromium.
+pictures: install
+	rm -rf build/pictures
+	mkdir -p build/pictures
+	cd build/pictures && $(abspath $(BIN))/pickglass demo --seconds 1
+	$(BIN)/python docs/pictures/draw.py build/pictures/pickglass-demo
