@@ -52,6 +52,7 @@ def _port(port: onnx.ValueInfoProto) -> str:
     if not tensor.elem_type:  # such as a classifier's list of dictionaries
         return f"{port.name}: {port.doc_string}".rstrip(": ")
     shape = ", ".join(side.dim_param or str(side.dim_value or "any") for side in tensor.shape.dim)
+    shape = shape if tensor.HasField("shape") else "shape not stated"
     return f"{port.name}, {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)} [{shape}]: {port.doc_string}".rstrip(
         ": "
     )
