@@ -60,7 +60,7 @@ def _shapes(region: dict[str, Any]) -> list[PointShape]:
         return []
 
     def in_pixels(*names: str) -> Array:
-        return np.asarray([float(region[name]) for name in names] * size / 100)
+        return np.asarray(np.multiply([float(region[name]) for name in names], size / 100))
 
     size = np.array([region["original_width"], region["original_height"]], float)
     if "points" in region:
