@@ -39,13 +39,12 @@ class Tuning:
 class Head:
     """What faulty frames add to the map. A patch is as like them as the highest of `residual @ weights + biases`.
 
-    Good frames peak at `usual`, which is taken off again. The map never loses more than `most_lost`.
+    Good frames peak at `usual`, and only what lies above that is added. So another kind of defect loses nothing.
     """
 
     weights: Array
     biases: Array
     usual: float
-    most_lost: float
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class Memory:
         if head := self.head:
             each = graph.op("Gemm", residual, head.weights, head.biases)
             likeness = self._map(graph, graph.op("Relu", graph.op("ReduceMax", each, axes=[1])))
-            heat = graph.op("Add", heat, graph.op("Max", graph.op("Sub", likeness, head.usual), -head.most_lost))
+            heat = graph.op("Add", heat, graph.op("Relu", graph.op("Sub", likeness, head.usual)))
         return graph.op("Squeeze", heat, [0, 1]), residual, nearest
 
     def _map(self, graph: GraphBuilder, values: str) -> str:

@@ -18,7 +18,6 @@ _ROUNDS = 3
 _PATCHES_PER_DEFECT = 3
 _ODD_GOOD_PATCHES = 2000
 _SAY = 0.5  # the head's spread on good frames, against that of the distance
-_FLOOR = 1.5  # spreads below its usual peak; a defect of another kind loses no more than this
 
 
 def fit_head(memory: Memory, good: Sequence[Array], faulty: Sequence[Array], marked: Array) -> Head:
@@ -44,9 +43,7 @@ def fit_head(memory: Memory, good: Sequence[Array], faulty: Sequence[Array], mar
     weights = directions.T / np.sqrt(np.sum(directions @ covariance * directions, axis=1) + 1e-12).astype(np.float32)
     likeness = _blurred(np.maximum((sound @ weights - centre @ weights).max(axis=2), 0), memory)
     gain = _SAY * spread / _spread(likeness)
-    return Head(
-        gain * weights, -gain * centre @ weights, gain * float(np.median(likeness.max(axis=1))), _SAY * _FLOOR * spread
-    )
+    return Head(gain * weights, -gain * centre @ weights, gain * float(np.median(likeness.max(axis=1))))
 
 
 def _measure(memory: Memory, good: Sequence[Array], faulty: Sequence[Array]) -> tuple[Array, Array]:
