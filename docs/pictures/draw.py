@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import APIResponse, Page, Route, sync_playwright
 
 from edge.cameras.flaws import KINDS
 from edge.images import Array
@@ -18,6 +18,7 @@ from export.demo import line
 
 HERE = Path(__file__).parent
 PICKGLASS = (sys.executable, "-m", "edge")
+HOLE = "A defect was found: hole"
 SLOWER = 5  # than the demo's line, so that no frame is late beside a browser
 
 
@@ -30,9 +31,9 @@ def screenshot(page: Page) -> Array:
 
 
 def overlays(demo: Path, scratch: Path) -> None:
-    frames = [demo / "test-frames" / kind / "000.png" for kind in ("good", *KINDS)]
+    frames = [demo / "test-frames" / kind / "001.png" for kind in ("good", *KINDS)]
     subprocess.run([*PICKGLASS, "inspect", demo / line.RECIPE, *frames, "--overlays", scratch / "marked"])
-    names = ["000.marked.png", *(f"000-{copy}.marked.png" for copy in range(2, len(frames) + 1))]
+    names = ["001.marked.png", *(f"001-{copy}.marked.png" for copy in range(2, len(frames) + 1))]
     marked = [cv2.imread(str(scratch / "marked" / name)) for name in names]
     cells = [cv2.copyMakeBorder(each, 4, 4, 4, 4, cv2.BORDER_CONSTANT, value=(255, 255, 255)) for each in marked]
     sheet = np.vstack([np.hstack(cells[:2]), np.hstack(cells[2:])])
@@ -42,8 +43,8 @@ def overlays(demo: Path, scratch: Path) -> None:
 def report(page: Page, demo: Path, scratch: Path) -> None:
     options = ["--min-caught", "90", "--max-false-rejects", "5", "--report", scratch / "report.html"]
     subprocess.run([*PICKGLASS, "evaluate", line.RECIPE, "test-frames", *options], cwd=demo, check=True)
-    page.goto((scratch / "report.html").as_uri())
-    save("report.jpg", screenshot(page))
+    page.set_content((scratch / "report.html").read_text().replace(str(demo), demo.name))
+    save("report.jpg", screenshot(page)[:645])
 
 
 def panel(page: Page, demo: Path, scratch: Path) -> None:
@@ -59,13 +60,22 @@ def panel(page: Page, demo: Path, scratch: Path) -> None:
         settings = settings.replace(old, new)
     (scratch / "unit.toml").write_text(settings)
     shutil.copy(demo / line.RECIPE, scratch)
+    held: dict[str, APIResponse] = {}
+
+    def hold(route: Route) -> None:
+        """The first answer that shows a hole stays on the page."""
+        answer = held.get(route.request.url) or route.fetch()
+        if HOLE.encode() in answer.body():
+            held[route.request.url] = answer
+        route.fulfill(response=answer)
+
     with subprocess.Popen([*PICKGLASS, "run", "--config", scratch / "unit.toml"]) as unit:
         try:
-            time.sleep(50)  # until the score trend has filled
+            time.sleep(40)  # until the score trend has filled
+            page.route(lambda _: True, hold)
             page.goto(f"http://127.0.0.1:{port}")
-            page.get_by_text("A defect was found: hole").wait_for(timeout=120_000)
-            page.evaluate("for (let timer = setTimeout(() => {}); timer; timer--) clearTimeout(timer)")
-            page.wait_for_load_state("networkidle")
+            page.get_by_text(HOLE).wait_for(timeout=120_000)
+            page.wait_for_timeout(3000)  # for the pictures
             save("panel.jpg", screenshot(page))
         finally:
             unit.terminate()
@@ -74,7 +84,7 @@ def panel(page: Page, demo: Path, scratch: Path) -> None:
 def main(demo: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        page = browser.new_page(viewport={"width": 1000, "height": 760})
+        page = browser.new_page(viewport={"width": 1000, "height": 860})
         overlays(demo, Path(folder))
         report(page, demo, Path(folder))
         panel(page, demo, Path(folder))
