@@ -41,8 +41,10 @@ def overlays(demo: Path, scratch: Path) -> None:
 
 
 def report(page: Page, demo: Path, scratch: Path) -> None:
+    recipe = scratch / "my.recipe"
+    subprocess.run([*PICKGLASS, "teach", "frames/good", "-o", recipe, "--mm-per-pixel", "0.1"], cwd=demo, check=True)
     options = ["--min-caught", "90", "--max-false-rejects", "5", "--report", scratch / "report.html"]
-    subprocess.run([*PICKGLASS, "evaluate", line.RECIPE, "test-frames", *options], cwd=demo, check=True)
+    subprocess.run([*PICKGLASS, "evaluate", recipe, "test-frames", *options], cwd=demo, check=True)
     page.set_content((scratch / "report.html").read_text().replace(str(demo), demo.name))
     save("report.jpg", screenshot(page)[:645])
 

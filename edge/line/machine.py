@@ -30,7 +30,7 @@ from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 _HELD_UP_S = 1.0
 MISSED_REJECT = Problem(
     ProblemKind.GATE,
-    "the controller was held up and a reject went by its gate",
+    "the controller was delayed and a reject went by its gate",
     "sort the material since then, then reset",
 )
 MISSED_SIGNAL = Problem(

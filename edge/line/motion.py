@@ -25,7 +25,7 @@ TOO_SLOW = Problem(
 )
 STALLED = Problem(
     ProblemKind.SPEED,
-    "the picture stands still while the line is said to move",
+    "the picture stands still, but the encoder or the set speed says that the line moves",
     "check the drive, the running input and the encoder's wheel, then reset",
 )
 

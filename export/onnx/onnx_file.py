@@ -75,7 +75,7 @@ def _load(path: Path) -> onnx.ModelProto:
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
     except Exception as error:  # protobuf has errors of its own
-        raise PickglassError(f"{path} is damaged or is no ONNX model", "export or copy it again") from error
+        raise PickglassError(f"{path} is damaged or is not an ONNX model", "export or copy it again") from error
     if not model.graph.node:
         raise PickglassError(f"{path} holds no ONNX graph", "export or copy it again")
     outside = {

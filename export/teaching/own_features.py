@@ -99,7 +99,7 @@ def grader_stand_in(network: Any, kinds: Sequence[str]) -> StandIn:
         assert original
         ours, true = graph(features.astype(np.float32))[0].ravel().astype(str), np.array(names)
         if (differing := int(np.sum(ours != np.asarray(original(features)).astype(str)))) > 0.02 * len(ours):
-            cause = f"the converted RBF network names {differing} of {len(ours)} defects unlike the original"
+            cause = f"the converted RBF network names {differing} of {len(ours)} defects differently from the original"
             raise PickglassError(cause, "scale its features, and fit it again")
         right = float(np.mean([np.mean(ours[true == kind] == kind) for kind in np.unique(true)]))
         if len(set(names)) > 1 and right <= 1 / len(set(names)):
@@ -145,7 +145,7 @@ def _assumed(layers: Sequence[Layer], activation: str | None) -> str:
 def _standard(content: bytes, what: str) -> bytes:
     """The cost of these detectors is that of a small network."""
     if foreign := estimators.foreign_operators(content):
-        cause = f"the {what} needs {foreign[0]}, which is no standard ONNX operator"
+        cause = f"the {what} needs {foreign[0]}, which is not a standard ONNX operator"
         raise PickglassError(cause, "give a neural network")
     return content
 
