@@ -35,7 +35,10 @@ def train(training_set: TrainingSet) -> Model:
     # Enough seeds that clear wood has some too; each one more costs time.
     levels = [Seeded(prepared, settings).levels[:GOOD_SEEDS].min(initial=100) for prepared in good]
     settings = replace(settings, seed_level=float(np.median(levels)))
-    settings = replace(settings, growth=_fit_growth(examples, settings))
+    # The search is slow and only shapes the boxes, so the folds of one teaching share its result.
+    if (key := (Growth, bool(training_set.faulty))) not in training_set.cache:
+        training_set.cache[key] = _fit_growth(examples, settings)
+    settings = replace(settings, growth=training_set.cache[key])
     bags = gather_bags(training_set, lambda prepared: Seeded(prepared, settings).regions(settings.growth))
     return Model.of(settings, {GRAPH: region_graph(bags, FEATURES, STRENGTHS, width=1.0, penalty=1.0)})
 

@@ -109,8 +109,8 @@ def test_edges_ends_and_gaps_are_not_defects(wood):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_training_repeats(name):
-    training_set = TrainingSet([PreparedFrame.whole(strip(seed, (96, 96))) for seed in range(4)])
-    assert method_named(name).train(training_set) == method_named(name).train(training_set)
+    frames = [PreparedFrame.whole(strip(seed, (96, 96))) for seed in range(4)]
+    assert method_named(name).train(TrainingSet(frames)) == method_named(name).train(TrainingSet(frames))
 
 
 @pytest.mark.parametrize("name", NAMES)
