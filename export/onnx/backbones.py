@@ -21,7 +21,7 @@ _AROUND_PATCHES = 2.0
 
 
 @dataclass(frozen=True)
-class Backbone:
+class PretrainedNetwork:
     """`describe` adds the layers from normalised RGB to an array of shape (patches, `features`)."""
 
     weights: weights.Weights
@@ -30,11 +30,11 @@ class Backbone:
     describe: Callable[[GraphBuilder, str, Tensors, Grid], str]
 
 
-def credit(networks: Sequence[Backbone]) -> str:
+def credit(networks: Sequence[PretrainedNetwork]) -> str:
     return "; ".join(network.weights.credit for network in networks)
 
 
-def backbone_graph(networks: Sequence[Backbone], grid: Grid, patch_px: int, models: Path | None) -> bytes:
+def backbone_graph(networks: Sequence[PretrainedNetwork], grid: Grid, patch_px: int, models: Path | None) -> bytes:
     """The networks' features side by side. `models` is a folder of weights."""
     graph = GraphBuilder("backbone", f"Describes each patch of a picture. Weights: {credit(networks)}.")
     image = graph.input("image", [grid[1] * patch_px, grid[0] * patch_px, 3], "blue, green and red", np.uint8)
@@ -88,6 +88,6 @@ def _wide_blur(count: int) -> Array:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-DINOV2 = Backbone(weights.DINOV2_SMALL, dinov2.PATCH_PX, dinov2.WIDTH, _dinov2)
-MOBILENET_LARGE = Backbone(weights.MOBILENET_LARGE, 16, 272, _mobilenet(mobilenet.LARGE, 232, sigma=0.6))
-MOBILENET_SMALL = Backbone(weights.MOBILENET_SMALL, 16, 136, _mobilenet(mobilenet.SMALL, 112, sigma=0.8))
+DINOV2 = PretrainedNetwork(weights.DINOV2_SMALL, dinov2.PATCH_PX, dinov2.WIDTH, _dinov2)
+MOBILENET_LARGE = PretrainedNetwork(weights.MOBILENET_LARGE, 16, 272, _mobilenet(mobilenet.LARGE, 232, sigma=0.6))
+MOBILENET_SMALL = PretrainedNetwork(weights.MOBILENET_SMALL, 16, 136, _mobilenet(mobilenet.SMALL, 112, sigma=0.8))

@@ -17,7 +17,7 @@ from edge.recipe.archive import Model
 from export.data.part_outline import part_outline
 from export.data.synthetic_defects import paint
 from export.data.training_set import Example, TrainingSet
-from export.onnx.backbones import Backbone, backbone_graph, credit
+from export.onnx.backbones import PretrainedNetwork, backbone_graph, credit
 from export.trainers.frames import no_material, spread
 from export.trainers.memory import Memory, Tuning, fit_memory, memory_graph
 from export.trainers.memory_head import fit_head
@@ -38,7 +38,7 @@ class FeatureTrainer:
     """One size of detector: networks that describe up to `patches` patches of a frame, each with its own memory."""
 
     patches: int
-    banks: tuple[tuple[Backbone, Tuning], ...]
+    banks: tuple[tuple[PretrainedNetwork, Tuning], ...]
 
     def method(self, looks_for: str, cost_ms: float, *, on_webs: float = 0.6, int8: bool = False) -> Method:
         """`on_webs` is the trust in it there. A web's defects are mostly finer than a patch."""
