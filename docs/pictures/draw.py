@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from playwright.sync_api import APIResponse, Page, Route, sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from edge.cameras.flaws import KINDS
 from edge.images import Array
@@ -18,7 +18,6 @@ from export.demo import line
 
 HERE = Path(__file__).parent
 PICKGLASS = (sys.executable, "-m", "edge")
-HOLE = "A defect was found: hole"
 SLOWER = 5  # than the demo's line, so that no frame is late beside a browser
 
 
@@ -49,6 +48,14 @@ def report(page: Page, demo: Path, scratch: Path) -> None:
     save("report.jpg", screenshot(page)[:645])
 
 
+def wait_for_port(port: int) -> None:
+    for _ in range(120):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(1)
+
+
 def panel(page: Page, demo: Path, scratch: Path) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -62,22 +69,13 @@ def panel(page: Page, demo: Path, scratch: Path) -> None:
         settings = settings.replace(old, new)
     (scratch / "unit.toml").write_text(settings)
     shutil.copy(demo / line.RECIPE, scratch)
-    held: dict[str, APIResponse] = {}
-
-    def hold(route: Route) -> None:
-        """The first answer that shows a hole stays on the page."""
-        answer = held.get(route.request.url) or route.fetch()
-        if HOLE.encode() in answer.body():
-            held[route.request.url] = answer
-        route.fulfill(response=answer)
-
     with subprocess.Popen([*PICKGLASS, "run", "--config", scratch / "unit.toml"]) as unit:
         try:
             time.sleep(40)  # until the score trend has filled
-            page.route(lambda _: True, hold)
-            page.goto(f"http://127.0.0.1:{port}")
-            page.get_by_text(HOLE).wait_for(timeout=120_000)
+            wait_for_port(port)
+            page.goto(f"http://127.0.0.1:{port}", timeout=120_000)
             page.wait_for_timeout(3000)  # for the pictures
+            page.get_by_text("Nothing is over the limit").wait_for(timeout=120_000)
             save("panel.jpg", screenshot(page))
         finally:
             unit.terminate()
@@ -86,7 +84,7 @@ def panel(page: Page, demo: Path, scratch: Path) -> None:
 def main(demo: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        page = browser.new_page(viewport={"width": 1000, "height": 860})
+        page = browser.new_page(viewport={"width": 1000, "height": 885})
         overlays(demo, Path(folder))
         report(page, demo, Path(folder))
         panel(page, demo, Path(folder))
