@@ -13,7 +13,7 @@ _TOLERANCE = 0.15
 _DOUBT_S, _DOUBT_STEPS = 3.0, 3  # a drive may take this long to reach its set speed
 
 
-class Reading(NamedTuple):
+class TravelReading(NamedTuple):
     """What the line's sensors say at a frame. `uncounted_mm` is the most that they may have missed since the start."""
 
     at: float
@@ -37,7 +37,7 @@ class TravelMonitor:
     def __init__(self, config: Config, report: Reporter) -> None:
         self._config, self._report = config, report
         self._count_mm = config.encoder.mm_per_count if config.encoder else 0.0
-        self._reference: Reading | None = None
+        self._reference: TravelReading | None = None
         self._steps: deque[_Step] = deque(maxlen=256)
         # A folder may hold separate pictures, which never overlap.
         self._overlaps_to_see = _DOUBT_STEPS if config.camera.kind == "folder" else 0
@@ -66,7 +66,7 @@ class TravelMonitor:
         errors_mm = [distance_mm - distance_mm / (1 + share) for share in shares]
         return max(errors_mm), -min(errors_mm)
 
-    def see(self, shifts: Shifts, reading: Reading, mm_per_pixel: float, is_silent: bool) -> None:
+    def see(self, shifts: Shifts, reading: TravelReading, mm_per_pixel: float, is_silent: bool) -> None:
         """A sensor that `is_silent` says nothing to compare with."""
         reference = self._reference
         if shifts.is_reference:

@@ -18,7 +18,7 @@ from edge.line.position import Position
 from edge.line.problems import Problem, ProblemKind
 from edge.line.shade import ShadeMonitor, ShadeSighting, shade_tolerance
 from edge.line.standstill import LOOK_AGAIN_S
-from edge.line.travel import Reading, TravelMonitor
+from edge.line.travel import TravelMonitor, TravelReading
 from edge.runtime.ipc import CapturedFrame, ProvedRecipe
 
 _IN_TRANSIT_S = 1.0  # the longest that an exposed frame is waited for
@@ -48,7 +48,7 @@ class WebFlow(Flow):
         self._shade = ShadeMonitor(math.inf, report)
         self._shade_recipe: ProvedRecipe | None = None
         self._picks_every_mm = None if config.camera_is_triggered else config.trigger.every_mm
-        self._last_look: Reading | None = None
+        self._last_look: TravelReading | None = None
         self._seam_mm = math.nan
         self._defects_at_rest = 0
         self._claimed: float | None = None
@@ -164,8 +164,8 @@ class WebFlow(Flow):
     def _look(self, at: float) -> None:
         self._last_look = self._reading(at)
 
-    def _reading(self, at: float) -> Reading:
-        return Reading(at, self.position.at(at), self.standstill.uncounted_mm(at))
+    def _reading(self, at: float) -> TravelReading:
+        return TravelReading(at, self.position.at(at), self.standstill.uncounted_mm(at))
 
     def _check_travel(self, captured: CapturedFrame, mm_per_pixel: float, view: Span) -> None:
         """While the position is in doubt, so is the place of every defect that is on its way to a gate."""
