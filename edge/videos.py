@@ -1,5 +1,6 @@
 """Video files, decoded in sequence. Frames count from 0, and `clip.mp4#12` is the path of one."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +18,7 @@ _COUNTED = {".mp4", ".m4v", ".mov", ".3gp", ".avi"}  # the others state only a d
 VIDEO_SUFFIXES = _COUNTED | {".mkv", ".webm", ".wmv", ".flv", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".ogv", ".mxf"}
 VIDEO_SUFFIXES |= {".h264", ".264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
 _SOUND_S = 0.5
+_SEGMENT, _HEAD_BYTES = bytes.fromhex("18538067"), 256  # Matroska's outermost element
 _MOST_BAD_FRAMES = 300
 _KEY_SHARE = 1 / 4
 
@@ -90,6 +92,8 @@ class Video:
         stated, fps = self.stated_count, self._capture.get(cv2.CAP_PROP_FPS)
         if self.number + 1 >= stated or not fps > 0:
             return False
+        if _is_whole_matroska(self.path):  # it states its bytes, which tell more than a duration
+            return False
         slack_s = 0.5 / fps if self.path.suffix.lower() in _COUNTED else _SOUND_S
         if self._seconds * (1 + 1 / max(self.number, 1)) + slack_s >= stated / fps:
             return False
@@ -98,6 +102,19 @@ class Video:
 
     def _fault(self, why: str, cure: str = "copy or record it again, or remove it") -> PickglassError:
         return PickglassError(f"cannot read {self.path}: {why}", cure)
+
+
+def _is_whole_matroska(path: Path) -> bool:
+    """Whether an MKV or WebM file has the size that it states, and does not end in zeros as a broken copy does."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        file.seek(-len(head), os.SEEK_END)
+        before, segment, rest = head.partition(_SEGMENT)
+        if not (rest and any(file.read())):
+            return False
+        width = 9 - rest[0].bit_length()  # the first bit that is set says how many bytes the size takes
+        size = int.from_bytes(rest[:width]) % (1 << 7 * width)
+        return file.tell() >= len(before + segment) + width + size
 
 
 def survey(path: Path) -> tuple[list[bool], PickglassError | None]:

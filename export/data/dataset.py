@@ -17,7 +17,7 @@ from edge.videos import frame_path, is_video, locate, survey
 from export.data.labels.collection import FrameLabels, LabelCollection
 from export.data.labels.drawing import LabelMask, oriented
 from export.data.masks import is_mask, marked_in, match_masks
-from export.data.names import DEFECT, is_bad, is_container, is_good, is_label_folder
+from export.data.names import DEFECT, is_bad, is_container, is_good, is_label_folder, says_bad, some_of
 from export.data.splits import choose_split, unread_splits
 
 _MOST_NAMED = 3
@@ -77,7 +77,7 @@ def read_dataset(root: Path, split: str = "train", accept: Collection[str] = ())
         raise PickglassError(f"{root} holds no images or videos", "put frames in it, such as PNG, JPEG or MP4 files")
     part = choose_split(root, [*frames, *labels.pictures], split, labels.splits, bool(labels.formats))
     images = [path for path in files if path.suffix.lower() in SUFFIXES and path.is_relative_to(part.base)]
-    if labels.formats:
+    if labels.formats or _is_sorted_by_masks(part.base, part.frames, images):
         samples, notes = _by_labels(part.base, part.frames, images, labels, accept, split)
     else:
         found = _by_folders(part.base, part.frames, images, split)
@@ -89,6 +89,23 @@ def read_dataset(root: Path, split: str = "train", accept: Collection[str] = ())
     return Dataset(good, faulty, camera, tuple(map(printable, notes)))
 
 
+def _is_sorted_by_masks(base: Path, frames: Sequence[Path], images: Sequence[Path]) -> bool:
+    """As in images/ beside masks/, where no folder names a kind."""
+    homes = {frame.parent for frame in frames}
+    names = {name for home in homes for name in home.relative_to(base).parts or [base.resolve().name]}
+    return all(map(is_container, names)) and bool(match_masks(base, images, frames))
+
+
+def _check_names(good: Sequence[Path]) -> None:
+    """Where some names say NG or defect, and nothing else sorts the frames, the names do."""
+    bad = [path for path in good if says_bad(path.stem)]
+    if 0 < len(bad) < len(good):
+        raise PickglassError(
+            f"{bad[0]} would count as good, but its name says that it is faulty",
+            "put the good frames in good/, and the faulty ones in a folder beside it",
+        )
+
+
 def _by_folders(base: Path, frames: Sequence[Path], images: Sequence[Path], split: str) -> list[Sample]:
     kinds = _kinds(base, frames)
     masks = match_masks(base, images, [path for path, kind in kinds.items() if kind or path.parent == base])
@@ -98,6 +115,8 @@ def _by_folders(base: Path, frames: Sequence[Path], images: Sequence[Path], spli
                 f"{path} would count as good, but {masks[path].name} marks a defect in it",
                 "give a folder that holds good/ beside one folder per kind of defect",
             )
+    if not is_good(base.resolve().name):
+        _check_names([path for path, kind in kinds.items() if not kind and path.parent == base])
     stray = next((path for path in images if is_mask(path.relative_to(base))), None)
     if any(kinds.values()) and not masks and stray:
         raise PickglassError(f"{stray} seems to be a mask, but no faulty frame has its name", "rename or remove it")
@@ -114,8 +133,18 @@ def _kinds(base: Path, frames: Sequence[Path]) -> dict[Path, str | None]:
     """Each frame's kind, from the folder of `base` that it lies in. None is good."""
     folders = {path: printable(path.relative_to(base).parts[0]) for path in frames if path.parent != base}
     good = set(filter(is_good, folders.values()))
-    if not good and is_good(base.resolve().name):  # good/ itself, with a folder for each run
+    own_name = base.resolve().name
+    is_all_good = not good and is_good(own_name)  # good/ itself, with a folder for each run
+    for path in (path for path in frames if is_all_good or folders.get(path) in good):
+        if bad := next(filter(is_bad, path.relative_to(base).parts[:-1]), None):
+            raise PickglassError(
+                f"{path} lies among the good frames, but its folder {bad}/ says that it is faulty",
+                "move that folder beside the good one, or rename it",
+            )
+    if is_all_good:
         return dict.fromkeys(frames)
+    if not folders and is_bad(own_name):
+        return dict.fromkeys(frames, printable(own_name))
     if folders and len(folders) < len(frames):
         raise PickglassError(
             f"{base} holds both images and folders of images, such as {next(iter(folders.values()))}/",
@@ -159,7 +188,8 @@ def _by_labels(
         samples.append(replace(frame, kind=kind, mask_path=mask if kind else None))
     drawn = oriented(drawn)
     faulty = sum(bool(sample.kind) for sample in samples)
-    notes = [f"Read {' and '.join(labels.formats)} labels: {faulty} of {len(samples)} frames have a defect."]
+    source = f"{' and '.join(labels.formats)} labels" if labels.formats else "masks"
+    notes = [f"Read {source}: {faulty} of {len(samples)} frames have a defect."]
     if unlabelled:
         notes.append(f"Took frames with no label as good: {_some(unlabelled, base)}.")
     if unknown:
@@ -220,8 +250,7 @@ def _check_frame_numbers(labels: LabelCollection, files: Sequence[Path], frames:
 
 
 def _some(paths: Sequence[Path], base: Path) -> str:
-    names = ", ".join(path.relative_to(base).as_posix() for path in paths[:_MOST_NAMED])
-    return names + (f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else "")
+    return some_of([path.relative_to(base).as_posix() for path in paths], _MOST_NAMED)
 
 
 def _camera(folders: set[Path]) -> CameraSettings | None:

@@ -1,5 +1,6 @@
 """Tells masks from frames, and finds each frame's mask."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from edge.errors import PickglassError
 from edge.images import Array, decode_image, list_folders, list_images
-from export.data.names import folded, is_mask_folder, split_of
+from export.data.names import folded, folders_above, is_mask_folder
 
 _MASK_ENDING = re.compile(r"[-_](mask|gt)$", re.IGNORECASE)
 
@@ -50,11 +51,10 @@ def match_masks(base: Path, images: Sequence[Path], frames: Sequence[Path]) -> d
 
 
 def _masks_outside(base: Path) -> dict[Place, Path]:
-    """In the MVTec layout, the folder of masks lies beside train/ and test/."""
+    """The folder of masks lies beside images/, or in the MVTec layout beside train/ and test/."""
     real = base.resolve()
-    if not split_of([real.name]):
-        return {}
-    homes = [folder for folder in list_folders(real.parent) if is_mask_folder(folder.name)]
+    parents = [parent for parent in folders_above(real) if os.access(parent, os.R_OK)]
+    homes = [folder for parent in parents for folder in list_folders(parent) if is_mask_folder(folder.name)]
     masks = {_place(path.relative_to(home)): path for home in homes for path in list_images(home, deep=True)}
     return {place[1:] if place[0] == real.name.lower() else place: path for place, path in masks.items()}
 

@@ -10,6 +10,7 @@ from edge.files import printable
 from edge.line.shade import shade_tolerance
 from edge.recipe.archive import Model
 from export.data.dataset import Dataset
+from export.data.names import short_name
 from export.teaching.options import USUAL_FPS
 from export.teaching.plan import Plan
 from export.teaching.smallest_defect import CONTRAST, as_text
@@ -76,7 +77,7 @@ def _gaps(plan: Plan) -> list[str]:
 def _left_out(plan: Plan) -> list[str]:
     prepared_data, names = plan.prepared_data, defaultdict(list)
     for path, why in sorted(prepared_data.left_out.items()):
-        names[why].append(f"{path.parent.name}/{path.name}")
+        names[why].append(short_name(path))
     lines = [
         f"Left out {', '.join(each)}: {why.replace('it ', 'each ', len(each) > 1)}." for why, each in names.items()
     ]

@@ -13,6 +13,7 @@ from edge.inspection.verdict import Verdict
 from edge.recipe.archive import Recipe
 from edge.recipe.manifest import Grade, Judgement
 from export.data.dataset import Dataset, Sample
+from export.data.names import short_name, some_of
 from export.evaluation.rates import Rate
 from export.teaching.plan import Plan
 from export.teaching.variety import repeats
@@ -133,9 +134,10 @@ def _real(found: _Findings, plan: Plan) -> list[str]:
     if found.new_real.total:
         lines[0] += f" Tested as new defects, which it had not learned, it caught {_of(found.new_real)}."
     for sample, verdict in found.missed[:_MOST_NAMED]:
-        lines.append(f"It passes {_name(sample)}: {_why_missed(verdict, plan.calibration.good)}.")
+        lines.append(f"It passes {short_name(sample.path)}: {_why_missed(verdict, plan.calibration.good)}.")
     if rest := found.missed[_MOST_NAMED:]:
-        lines.append(f"It also passes {', '.join(_name(sample) for sample, _ in rest)}.")
+        lines.append(f"It also passes {some_of([short_name(sample.path) for sample, _ in rest], _MOST_NAMED)}.")
+        lines += ["`pickglass evaluate --csv` lists every frame."] * (len(rest) > _MOST_NAMED)
     return lines
 
 
@@ -193,7 +195,3 @@ def _next(found: _Findings, plan: Plan, grade: Grade) -> list[str]:
 
 def _of(rate: Rate) -> str:
     return f"{rate.count} of {rate.total}"
-
-
-def _name(sample: Sample) -> str:
-    return f"{sample.path.parent.name}/{sample.path.name}"

@@ -1,6 +1,7 @@
 """Videos and phone photos, wherever frames are taken."""
 
 import json
+import struct
 import sys
 import tracemalloc
 from pathlib import Path
@@ -88,6 +89,16 @@ def test_a_video_that_is_cut_short_is_named(call, filmed, tmp_path, monkeypatch,
     for words in (("teach", tmp_path, "-o", tmp_path / "new.recipe"), ("evaluate", recipe, tmp_path)):
         result = call(*words)
         assert result.status == 2 and "cut short" in result.errors
+
+
+def test_an_mkv_whose_sound_outlasts_its_picture_is_whole(tmp_path):
+    content = film(tmp_path / "clip.mkv", 12).read_bytes()
+    at = content.index(b"\x44\x89\x88") + 3  # the duration in milliseconds, which is that of the longest track
+    content = content[:at] + struct.pack(">d", 3000) + content[at + 8 :]
+    half = content[: len(content) // 2]
+    for copy, is_whole in (content, True), (half, False), (half.ljust(len(content), b"\0"), False):
+        (tmp_path / "clip.mkv").write_bytes(copy)
+        assert (survey(tmp_path / "clip.mkv")[1] is None) == is_whole
 
 
 def test_any_frame_is_found_and_none_is_kept(filmed):

@@ -15,14 +15,23 @@ from edge.sources import list_sources
 from edge.videos import frame_path, is_video, locate
 from export.data.labels.drawing import ShapeSet
 from export.data.labels.entries import Label, LabelFile, LabelledImage
-from export.data.labels.formats import LABEL_SUFFIXES, is_named_as_labels, read_label_file
+from export.data.labels.formats import LABEL_SUFFIXES, is_named_as_labels, read_label_file, refuse_packed_labels
 from export.data.labels.image_index import ImageIndex
 from export.data.labels.shapes import Shape
 from export.data.labels.side_files import class_names, folder_splits, listed_splits
 from export.data.masks import is_mask
-from export.data.names import SPLITS, folded, is_container, is_label_folder, is_no_defect, split_of
-
-_MOST_LEVELS = 3
+from export.data.names import (
+    SPLITS,
+    folded,
+    folders_above,
+    is_container,
+    is_good,
+    is_label_folder,
+    is_no_defect,
+    is_unlabelled,
+    names_labels_of,
+    split_of,
+)
 
 
 @dataclass
@@ -57,27 +66,37 @@ class LabelCollection:
         self._home = Path(os.path.normpath(root.absolute()))  # not resolved: labels lie beside a link
         # Each frame's whole path, with the path as the user spelt it.
         self._ours = {self._home / path.relative_to(root): path for path in frames}
-        self._above = _above(self._home)
+        # A folder with a name of the user's own, such as boards/ or images/monday/, may have other projects beside it.
+        self._has_own_name = not (is_container(self._home.name) or is_good(self._home.name))
+        parent = self._home.parent
+        self._above = [parent, *folders_above(parent)] if self._has_own_name else folders_above(self._home)
         self._top = self._above[-1] if self._above else self._home
         self._own_split = split_of(self._home.relative_to(self._top).parts)
         self._owners: dict[tuple[Path, object], tuple[Path, str]] = {}
         self._named_splits: dict[str, list[Path]] = defaultdict(list)
         self._names_in, self._split_of_file = cache(class_names), cache(partial(_split_of_file, self._top))
+        self._index = ImageIndex(self._ours)
         inside = list_files(self._home, LABEL_SUFFIXES, deep=True)
         if files := [path for path in (*inside, *self._outside()) if path.name != CAMERA_FILE]:
-            self._index = ImageIndex(self._ours)
             found = {path: content for path in files if (content := self._read(path))}
             if not all(path.is_relative_to(self._home) for path in found):
                 self._index = ImageIndex(self._ours.keys() | self._neighbours())
             self._take_all(found)
             if self.formats and not (unread or self._own_split):
                 self._read_splits(files)
+        if not self.formats:  # beside its unpacked labels, an archive does no harm
+            for archive in list_files(self._home, (".zip",), deep=True):
+                refuse_packed_labels(archive, self._index)
 
     def _outside(self) -> Iterator[Path]:
         for parent in (parent for parent in self._above if os.access(parent, os.R_OK)):
             homes = [each for each in list_folders(parent) if is_label_folder(each.name) or each.name == "ImageSets"]
+            loose = list_files(parent, LABEL_SUFFIXES)
+            if self._has_own_name:
+                homes = [each for each in homes if names_labels_of(each.name, self._home.name)]
+                loose = [each for each in loose if names_labels_of(each.stem, self._home.name)]
             deep = (path for home in homes for path in list_files(home, LABEL_SUFFIXES, deep=True))
-            for path in (*list_files(parent, LABEL_SUFFIXES), *deep):
+            for path in (*loose, *deep):
                 is_for_others = self._own_split and self._split_of_file(path) not in (None, self._own_split)
                 if not (is_for_others or path.is_relative_to(self._home)):
                     yield path
@@ -85,6 +104,8 @@ class LabelCollection:
     def _neighbours(self) -> set[Path]:
         """The images that label files above the folder may also speak of."""
         folders = [each for parent in self._above for each in list_folders(parent) if is_container(each.name)]
+        if self._has_own_name:
+            folders += [each for each in list_folders(self._home.parent) if os.access(each, os.R_OK)]
         found = (path for folder in folders for path in list_sources(folder))
         return {path for path in found if not is_mask(path.relative_to(self._top))}
 
@@ -97,7 +118,7 @@ class LabelCollection:
             return None
         in_label_folder = any(map(is_label_folder, folders))
         try:
-            return read_label_file(path, is_namesake, in_label_folder, partial(self._names, path))
+            return read_label_file(path, self._index, in_label_folder, partial(self._names, path))
         except PickglassError:  # what merely lies above the folder may be anything
             if is_inside or is_namesake or in_label_folder or is_label_folder(path.stem):
                 raise
@@ -158,7 +179,7 @@ class LabelCollection:
         if first != owner:
             both = f"{first[0]} and {path}" if found.is_for_one else f"two folders' images in {path}"
             raise PickglassError(f"the labels of {both} both point at {image}", "add the missing image, or remove one")
-        if entry.labels is None:
+        if entry.labels is None or [is_unlabelled(each.kind) for each in entry.labels] == [True]:
             self.unseen.add(image)
             return
         defects = [(each, path, entry.size) for each in entry.labels if not is_no_defect(each.kind)]
@@ -183,14 +204,6 @@ class LabelCollection:
     def _given(self, path: Path) -> Path:
         """As the user's own path to the folder spells it."""
         return self._ours.get(path) or self._root / path.relative_to(self._home)
-
-
-def _above(root: Path) -> list[Path]:
-    """The labels of images/train lie in labels/train, and those of JPEGImages in Annotations."""
-    above: list[Path] = []
-    while is_container(root.name) and len(above) < _MOST_LEVELS:
-        above.append(root := root.parent)
-    return above
 
 
 def _split_of_file(top: Path, path: Path) -> str | None:

@@ -29,6 +29,11 @@ class ImageIndex:
     def has_namesake(self, label_file: Path) -> bool:
         return bool(self._called(folded(label_file.stem)))
 
+    def is_named_in(self, text: str) -> bool:
+        """Whether JSON names several of the images, without their endings. A number alone could be anything."""
+        words = {word for word in text.split('"')[1::2] if not word.isdecimal()}
+        return sum(folded(word) in self._stems for word in words) > 1
+
     def find(self, name: str, label_file: Path, is_for_one: bool = False, split: str | None = None) -> Path | None:
         """A file for one image goes by its own name first: people rename both, and the name inside stays."""
         path = PurePosixPath(folded(name.strip().replace("\\", "/")))

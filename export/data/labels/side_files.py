@@ -9,10 +9,8 @@ import yaml
 
 from edge.errors import PickglassError
 from edge.images import list_files
-from export.data.labels.formats import NAME_LISTS, read_text
+from export.data.labels.formats import NAME_LISTS, YAML_SUFFIXES, read_text
 from export.data.names import SPLITS, folded, split_of
-
-_YAML = (".yaml", ".yml")
 
 
 def class_names(folder: Path) -> dict[int, str]:
@@ -49,7 +47,7 @@ def folder_splits(folder: Path) -> dict[str, str]:
 
 
 def _data_files(folder: Path) -> Iterator[dict[str, Any]]:
-    for path in sorted(list_files(folder, _YAML), key=lambda path: not path.stem.startswith("data")):
+    for path in sorted(list_files(folder, YAML_SUFFIXES), key=lambda path: not path.stem.startswith("data")):
         try:
             text = read_text(path)
             settings = yaml.load(text, yaml.BaseLoader) if "names" in text else None  # all text: "no" is not False

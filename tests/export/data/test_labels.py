@@ -5,6 +5,7 @@ import json
 import shutil
 from itertools import product
 from pathlib import Path
+from zipfile import ZipFile
 
 import cv2
 import numpy as np
@@ -123,6 +124,13 @@ def test_a_label_whose_image_is_missing_stops(tmp_path, name):
         ("export.json", '{"images": [{"id": 1, "file_name": "a.png"}], "annotations": [{"image_id": 2}]}'),
         ("via.json", '{"a.png123": {"filename": "a.png", "regions": [{"shape_attributes": {}}]}}'),
         ("labels.xlsx", "PK"),
+        ("metadata.jsonl", '{"file_name": "a.png", "objects": {"bbox": [[1, 2, 3, 4]]}}\n' * 2),
+        ("output.manifest", '{"source-ref": "s3://bucket/a.png", "anomaly-label": 1}'),
+        ("labels.yaml", "a.png: hole"),
+        ("results.json", '[{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]}]'),
+        ("truth.json", '{"a": "hole", "b": "good"}'),
+        ("NG.txt", "a.png"),
+        ("export.json", ""),
         ("list.csv", ""),
         ("list.csv", "file,label\na.png,\nb.png,"),
         ("labels.csv", "foo,bar\n1,2"),
@@ -161,6 +169,9 @@ def test_labels_that_cannot_be_understood_stop(tmp_path, name, text):
         ("teach.txt", "pickglass teach . --ignore 1,2,3,4,5,6 --ignore-on .drawn.png -o cloth.recipe\n"),
         ("config.yaml", "names: ["),
         ("budget.xlsx", "PK"),
+        ("backup.zip", "PK"),
+        ("verdicts.jsonl", '{"path": "a.png", "verdict": "pass", "defects": []}\n' * 2),
+        ("coco.yaml", "# such as a.png\nnames: [label]"),
     ],
 )
 def test_other_files_are_no_labels(tmp_path, name, text):
@@ -302,6 +313,83 @@ def test_another_projects_labels_above_the_folder_do_not_count(tmp_path):
     write(tmp_path / "labels" / "other.txt", YOLO)
     write(tmp_path / "other.csv", "file,label\nother.png,hole")
     assert kinds(tmp_path / "frames") == {"a.png": None}
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "text"),
+    [
+        ("boards", "labels/a.txt", YOLO),
+        ("boards", "boards_labels/a.txt", YOLO),
+        ("boards", "boards.csv", "file,label\na.png,hole"),
+        ("images/monday", "labels/monday/a.txt", YOLO),
+    ],
+)
+def test_labels_beside_a_folder_of_any_name_are_found(tmp_path, folder, name, text):
+    write(tmp_path / "cloth_labels" / "b.txt", YOLO)
+    write(tmp_path / name, text)
+    assert [each.path.name for each in read_dataset(put(tmp_path / folder, "a.png", "b.png")).faulty] == ["a.png"]
+
+
+def test_labels_that_fit_two_folders_are_not_guessed(tmp_path):
+    write(put(tmp_path, "oak/a.png", "pine/a.png") / "labels" / "a.txt", YOLO)
+    with pytest.raises(PickglassError, match="could belong to"):
+        read_dataset(tmp_path / "oak")
+
+
+@pytest.mark.parametrize(
+    ("name", "member", "text"),
+    [("export.zip", "obj_train_data/a.txt", YOLO), ("Monday.xlsx", "xl/sharedStrings.xml", "<t>a.png</t>")],
+)
+def test_packed_labels_stop(tmp_path, name, member, text):
+    with ZipFile(put(tmp_path, "a.png", "b.png") / name, "w") as packed:
+        packed.writestr(member, text)
+    with pytest.raises(PickglassError, match=name):
+        read_dataset(tmp_path)
+    if name.endswith(".zip"):
+        write(tmp_path / member, text)
+        assert kinds(tmp_path) == {"a.png": "class 0", "b.png": None}
+
+
+@pytest.mark.parametrize("inner", ["", "images"])
+def test_masks_beside_a_folder_of_images_sort_its_frames(tmp_path, inner):
+    put(tmp_path / "images", "a.png", "b.png", "c.png")
+    write_image(tmp_path / "masks" / "a.png", MASK)
+    write_image(tmp_path / "masks" / "b.png", 0 * MASK)
+    assert list(kinds(tmp_path / inner).values()) == [None, None, "defect"]
+    assert np.array_equal(read_dataset(tmp_path / inner).faulty[0].read_mask(SIZE), MASK)
+
+
+@pytest.mark.parametrize(
+    ("names", "inner"),
+    [
+        (["good/a.png", "good/rejects/b.png"], ""),
+        (["good/a.png", "good/rejects/b.png"], "good"),
+        (["OK_1.png", "NG_2.png"], ""),
+        (["NG/a.png", "NG/b.png"], "NG"),
+    ],
+)
+def test_what_its_name_calls_faulty_is_not_taught_as_good(tmp_path, names, inner):
+    with pytest.raises(PickglassError, match=r"faulty|kind of defect"):
+        read_dataset(put(tmp_path, *names) / inner)
+
+
+def test_names_that_only_seem_to_say_faulty(tmp_path):
+    put(tmp_path, "one/no_defect_1.png", "one/ring.png", "two/defect_cam_1.png", "good/reject_1.png", "good/2.png")
+    assert not any(kind for name in ("one", "two", "good") for kind in kinds(tmp_path / name).values())
+
+
+def test_a_few_chinese_letters_are_read_as_utf_8(tmp_path):
+    images = [{"id": n, "file_name": f"img_{n}.png", "width": 96, "height": 64} for n in range(20)]
+    content = {"images": images, "categories": [{"id": 1, "name": "噶刀抄挨"}]}
+    content["annotations"] = [{"image_id": 1, "category_id": 1}]
+    put(tmp_path, *(image["file_name"] for image in images))
+    (tmp_path / "coco.json").write_bytes(json.dumps(content, ensure_ascii=False).encode())
+    assert read_dataset(tmp_path).kinds == ["噶刀抄挨"]
+
+
+def test_unlabeled_is_no_kind_of_defect(tmp_path):
+    write(put(tmp_path, "a.png", "b.png") / "_classes.csv", "filename, Unlabeled, hole\na.png, 0, 1\nb.png, 1, 0")
+    assert kinds(tmp_path) == {"a.png": "hole"}
 
 
 BOX = {"x": 62.5, "y": 15.625, "width": 20.8333, "height": 18.75, "original_width": 96, "original_height": 64}

@@ -1,6 +1,7 @@
 """What teaching says must be true of the recipe that it writes, and it must refuse what cannot work."""
 
 import re
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from edge.errors import PickglassError
 from edge.images import read_frame, write_image
 from edge.inspection.inspector import Inspector
+from export.data.names import short_name, some_of
 from export.teaching.teach import Options, teach
 from tests.parts import draw, photograph, placing, random_placing
 from tests.surfaces import film, written
@@ -52,6 +54,10 @@ def test_a_taught_defect_is_rejected_or_named(tmp_path):
     assert passed == re.findall(r"It passes hole/(\S+): it scores 0\.", said(recipe)) == ["invisible.png"]
     assert "It rejects 3 of your 4 faulty frames" in said(recipe)
     assert recipe.manifest.judgement.grade != "good"
+
+
+def test_a_long_list_of_missed_frames_is_cut():
+    assert some_of([short_name(Path(f"clip.mp4#{n}")) for n in range(900)], 2) == "clip.mp4#0, clip.mp4#1 and 898 more"
 
 
 def test_few_frames_give_a_wide_stated_interval_and_ordinary_skew_passes(tmp_path):
