@@ -85,7 +85,8 @@ def taught(call, folder, *words):
 def figures(call, recipe, folder):
     result = call("evaluate", recipe, folder)
     assert (result.status, result.errors) == (0, "")
-    return [line.partition(", such as")[0] for line in result.output.splitlines() if " ms" not in line]
+    lines = result.output.replace(recipe.name, "the recipe").splitlines()
+    return [line.partition(", such as")[0] for line in lines if " ms" not in line]
 
 
 def verdicts(call, recipe, folder):
