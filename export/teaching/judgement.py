@@ -7,7 +7,6 @@ import numpy as np
 from edge.commands.inspect import judge_files
 from edge.errors import PickglassError
 from edge.files import printable
-from edge.images import Array
 from edge.inspection.inspector import Inspector
 from edge.inspection.verdict import Verdict
 from edge.recipe.archive import Recipe
@@ -48,6 +47,7 @@ class _Findings:
     new_real: Rate
     false_rejects: Rate
     is_one_piece: bool
+    sensitivity: float
 
     @property
     def share(self) -> float:
@@ -65,6 +65,7 @@ def judge(plan: Plan, recipe: Recipe, data: Dataset) -> Judgement:
         *_sight(found),
         *_real(found, plan),
         _false_rejects(found, plan),
+        *_sensitivity(found),
         *_next(found, plan, grade),
     ]
     return Judgement(grade, tuple(map(printable, lines)))
@@ -95,6 +96,7 @@ def _measure(plan: Plan, recipe: Recipe, data: Dataset) -> _Findings:
         Rate.of((real[~np.isnan(real)] > 1).tolist()),
         Rate.of((good[~np.isnan(good)] > 1).tolist()),
         training_set.registered and len(repeats([frame.image for frame in some])) > 0.75 * len(some),
+        recipe.manifest.sensitivity,
     )
 
 
@@ -134,20 +136,29 @@ def _real(found: _Findings, plan: Plan) -> list[str]:
     if found.new_real.total:
         lines[0] += f" Tested as new defects, which it had not learned, it caught {_of(found.new_real)}."
     for sample, verdict in found.missed[:_MOST_NAMED]:
-        lines.append(f"It passes {short_name(sample.path)}: {_why_missed(verdict, plan.calibration.good)}.")
+        lines.append(f"It passes {short_name(sample.path)}: {_why_missed(verdict, found, plan)}.")
     if rest := found.missed[_MOST_NAMED:]:
         lines.append(f"It also passes {some_of([short_name(sample.path) for sample, _ in rest], _MOST_NAMED)}.")
         lines += ["`pickglass evaluate --csv` lists every frame."] * (len(rest) > _MOST_NAMED)
     return lines
 
 
-def _why_missed(verdict: Verdict, good: Array) -> str:
+def _why_missed(verdict: Verdict, found: _Findings, plan: Plan) -> str:
     if verdict.defects:
         return f"it names the defect {verdict.defects[0].kind}, and that kind is accepted"
     score = f"it scores {min(verdict.score, 0.99):.2f}"
-    if higher := int(np.sum(good >= verdict.score)):
+    if verdict.score > found.sensitivity:
+        return f"{score} at the sensitivity of {found.sensitivity:g}; a sensitivity of 1 would catch it"
+    if higher := int(np.sum(plan.calibration.good * found.sensitivity >= verdict.score)):
         return f"{score}, and {higher} of your good frames scored as high when they were tested as new frames"
-    return f"{score}, just under the limit of 1; a higher --false-reject-percent would catch it"
+    return f"{score}, more than your good frames but under the limit of 1; a higher sensitivity would catch it"
+
+
+def _sensitivity(found: _Findings) -> list[str]:
+    if found.sensitivity == 1:
+        return []
+    effect = "catches fewer defects" if found.sensitivity < 1 else "rejects more good frames"
+    return [f"The tests on drawn defects and new frames used a sensitivity of 1. At {found.sensitivity:g} it {effect}."]
 
 
 def _false_rejects(found: _Findings, plan: Plan) -> str:

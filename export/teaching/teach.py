@@ -24,11 +24,14 @@ from export.trainers import classifier, method_named
 __all__ = ["Options", "teach", "teach_again"]
 
 
-def teach(folder: Path, options: Options) -> Recipe:
+def teach(folder: Path, options: Options, old: Recipe | None = None) -> Recipe:
+    """The judgement comes last, so that it is true of the recipe with all that it keeps from `old`."""
     data = read_dataset(folder, accept=options.accept)
     _check(options, data)
     plan, smallest_px = plan_with_models(data, options)
     recipe = _recipe(plan, smallest_px, data)
+    if old:
+        recipe = _as_next_revision(recipe, old)
     judgement = judge(plan, recipe, data)
     if judgement.grade == "blind" and not options.allow_blind:
         raise refusal(judgement)
@@ -40,7 +43,11 @@ def teach_again(folder: Path, options: Options, old: Recipe) -> Recipe:
     kinds = read_dataset(folder).kinds
     if options.ignore_on is None and options.ignore == old.manifest.view.ignore:
         options = replace(options, ignore_on=taught_picture(old))
-    new = teach(folder, replace(options, accept=options.accept or tuple(sorted({*old.manifest.accept} & {*kinds}))))
+    accept = options.accept or tuple(sorted({*old.manifest.accept} & {*kinds}))
+    return teach(folder, replace(options, accept=accept), old)
+
+
+def _as_next_revision(new: Recipe, old: Recipe) -> Recipe:
     manifest, files = (
         structs.replace(new.manifest, revision=old.manifest.revision, changes=old.manifest.changes),
         new.files,

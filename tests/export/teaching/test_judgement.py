@@ -1,6 +1,7 @@
 """What teaching says must be true of the recipe that it writes, and it must refuse what cannot work."""
 
 import re
+import shutil
 from pathlib import Path
 
 import cv2
@@ -11,7 +12,7 @@ from edge.errors import PickglassError
 from edge.images import read_frame, write_image
 from edge.inspection.inspector import Inspector
 from export.data.names import short_name, some_of
-from export.teaching.teach import Options, teach
+from export.teaching.teach import Options, teach, teach_again
 from tests.parts import draw, photograph, placing, random_placing
 from tests.surfaces import film, written
 from tests.weaving import flawed_frames, good_frames, write_frames
@@ -58,6 +59,18 @@ def test_a_taught_defect_is_rejected_or_named(tmp_path):
 
 def test_a_long_list_of_missed_frames_is_cut():
     assert some_of([short_name(Path(f"clip.mp4#{n}")) for n in range(900)], 2) == "clip.mp4#0, clip.mp4#1 and 898 more"
+
+
+def test_teaching_again_names_the_defects_that_pass_through_what_it_keeps(tmp_path):
+    old = teach(write_frames(tmp_path / "old", good=6, kinds=["hole", "stain"], each=4, size=SIZE), Options(CUES))
+    folder, faulty = tmp_path / "new", tmp_path / "new" / "faulty"
+    shutil.copytree(tmp_path / "old" / "good", folder / "good")
+    shutil.copytree(tmp_path / "old" / "hole", faulty)
+    for kept, why in (({"sensitivity": 0.01}, "of 1 would catch it"), ({"accept": ("hole",)}, "that kind is accepted")):
+        recipe = teach_again(folder, Options(CUES), old.revised("Tuned", **kept))
+        passed = sorted(path.name for path in faulty.iterdir() if passing(recipe, [read_frame(path)]))
+        assert passed and passed == re.findall(r"It passes faulty/(\S+):", said(recipe))
+        assert f"It rejects {4 - len(passed)} of your 4 faulty frames" in said(recipe) and why in said(recipe)
 
 
 def test_few_frames_give_a_wide_stated_interval_and_ordinary_skew_passes(tmp_path):
