@@ -57,6 +57,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--fps", type=_positive, metavar="N", help="the frames a second that the unit must inspect")
     add("--budget-ms", type=_positive, metavar="N", help="the time for one frame; with no --fps, one frame at a time")
+    add("--workers", type=int, choices=range(1, 65), metavar="N", help="the unit's workers, if its unit.toml sets them")
     add("--config", type=Path, metavar="FILE", help="take the rate and the budget from this unit.toml")
     add("--board", choices=BOARDS, default=Options.board, help="the board that will run the recipe (default pi5)")
     add("--models", type=Path, metavar="DIR", help="take the pretrained weights from here, and download none")
@@ -121,6 +122,7 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
         "smallest_defect",
         "bits",
         "board",
+        "workers",
         "models",
         "keep_all",
         "allow_blind",

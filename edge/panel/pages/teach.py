@@ -125,7 +125,8 @@ def _options(visit: Visit) -> list[str]:
     """What this unit must keep up with."""
     model = _MODEL.read_text() if _MODEL.exists() else ""
     board = ["--board", "pi4"] if re.search(r"(Pi|Module) 4", model) else []
-    line = zip(("--fps", "--budget-ms"), demands(visit.panel.config), strict=True)
+    config = visit.panel.config
+    line = zip(("--fps", "--budget-ms", "--workers"), (*demands(config), config.workers), strict=True)
     return [*(word for flag, value in line if value for word in (flag, f"{value:g}")), *board]
 
 

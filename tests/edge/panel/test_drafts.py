@@ -3,6 +3,7 @@
 import io
 import shlex
 import zipfile
+from argparse import ArgumentParser
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from edge.line.messages import LoadRecipe, Proposal
 from edge.panel.differences import differences
 from edge.recipe.archive import Recipe, load_recipe
 from edge.recipe.manifest import Box, CameraSettings, Limit, LineSpeed, Manifest
+from export.commands import teach as teach_command
 from export.teaching.teach import Options, teach_again
 from tests.edge.panel.browsing import drag, follow, middle_of, pixels_of, press, shows
 from tests.edge.records.feeding import wait_for
@@ -232,6 +234,17 @@ def test_review_follows_the_marks(unit, open_page):
     shows(page, "It misses 1 of 1 marked faults")
     unit.http.do("/history/1/mark", was="faulty")
     shows(page, 'No frame of cloth is marked "was faulty"')
+
+
+def test_the_panel_teaches_for_the_units_own_workers(stage, product, recipe):
+    unit, parser = stage(workers=1), ArgumentParser()
+    unit.run("cloth", recipe)
+    unit.judge(read_frame(product / "frames" / "0.png"), Inspector(recipe))
+    unit.http.do(f"/history/{unit.saved().id}/mark", mark="good")
+    command = zipfile.ZipFile(io.BytesIO(unit.http.get("/teach/frames.zip?product=cloth").content)).read("teach.txt")
+    teach_command.configure(parser)
+    options = teach_command._options(parser.parse_args(shlex.split(command.decode())[2:]), recipe.manifest)
+    assert (options.frames_per_second, options.workers) == (unit.config.camera.fps, 1)
 
 
 def test_the_trial_card_stays_true_and_its_proposal_ends_the_trial(unit, open_page):
