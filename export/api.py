@@ -4,7 +4,6 @@ Wrap a model that takes pixels with `model`. Or ask for the features of a built-
 wrap it with `predictor`, `ffn`, `autoencoder` or `rbf`. `write_recipe` converts it, checks it, and finds its limit.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,6 +24,7 @@ from export.onnx.pixel_estimators import as_predictor
 from export.teaching.options import PIXELS, ForeignModel
 from export.teaching.own_checks import StandIn, predictor_stand_in
 from export.teaching.own_features import FFN_INPUTS, autoencoder_stand_in, ffn_stand_in, grader_stand_in
+from export.teaching.own_feeds import is_window
 from export.teaching.teach import Options, teach
 from export.trainers import classifier, gabor, gabor_bank, projection
 from export.trainers import ffn as ffn_trainer
@@ -132,7 +132,7 @@ def _on_pixels(network: Any, features: int, activation: str | None) -> ForeignMo
     inputs = getattr(network, "n_features_in_", 0)
     if isinstance(network, list | tuple) and network and isinstance(network[0], list | tuple) and network[0]:
         inputs = len(np.atleast_1d(network[0][0]))
-    if inputs in (0, features) or not any(math.isqrt(inputs // each) ** 2 * each == inputs for each in (1, 3)):
+    if inputs in (0, features) or not is_window(inputs):
         return None
     if not estimators.is_estimator(network):
         layers = estimators.checked_layers(network, inputs, None, "network")

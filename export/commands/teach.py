@@ -66,7 +66,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("a model that you trained").add_argument
     add("--model", type=Path, metavar="FILE", help="run this .onnx, .skops, .joblib or .npz model, and find its limit")
     add("--trust-model", action="store_true", help="load a joblib file, although that runs any code that is in it")
-    add("--pixels", choices=PIXELS, help="the range that it was trained on (default 0-1; signed is -1 to 1)")
+    add("--pixels", choices=PIXELS, help="the range that it was trained on (usually 0-1; signed is -1 to 1)")
     add("--bgr", action="store_true", help="it takes blue first, as OpenCV gives it")
     add(
         "--model-view", choices=("whole", "tiles"), help="it sees the whole frame resized, or tiles (default: try both)"

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 from edge.errors import PickglassError
 from edge.images import Array
 from export.onnx.estimators import MEANING, activate, checked_layers, forward, operator
-from export.onnx.foreign import LinearPredictor, Network
-from export.onnx.kernels import gaussian_sum
+from export.onnx.foreign import LinearPredictor, Network, range_of
+from export.onnx.kernels import add_nearness, gaussian_sum
 from export.onnx.networks import Layer, NetworkBuilder, dense_graph
 from export.onnx.pixel_estimators import WINDOWS
 from export.onnx.taps import with_logits
@@ -74,6 +74,13 @@ def from_arrays(given: Mapping[str, Array], activation: str | None = None) -> Se
             network = _dense(layers, scaler, between, "identity" if end == "softmax" else end)
             networks.append(replace(network, guess=" and ".join(guesses), classes=words.get("classes", ())))
     return networks
+
+
+def on_pixels(linear: LinearPredictor) -> Network:
+    """The same sum, taken over a window of pixels."""
+    layer = linear.weights[:, None], np.array([linear.bias])
+    network = _dense([layer], (np.zeros(1), np.ones(1)), "identity", "identity")
+    return replace(network, original=lambda fed: [linear.original(fed.astype(float))])
 
 
 def _weights_and_biases(arrays: Mapping[str, Array]) -> tuple[list[str], list[str]]:
@@ -143,6 +150,7 @@ def _dense(layers: Sequence[Layer], scaler: tuple[Array, Array], between: str, e
         {0: "answers"},
         target=1 if repeats_scaled else None,
         logits=logits,
+        pixels=range_of(scaler[0]),
     )
 
 
@@ -177,5 +185,14 @@ def _rbf(arrays: dict[str, Array], scaler: tuple[Array, Array]) -> Network:
             exponents = np.stack([(samples - each) ** 2 @ rate for each, rate in zip(centres, rates, strict=True)], 1)
         return [np.exp(-exponents) @ weights + bias]
 
-    is_one_class = len(bias) == 1 and bool((weights >= 0).all())
-    return Network(graph.to_bytes(), (None, centres.shape[1]), original, {0: "answers"}, low_is_defect=is_one_class)
+    if is_one_class := len(bias) == 1 and bool((weights >= 0).all()):
+        add_nearness(graph, answers, float(bias[0]))
+    return Network(
+        graph.to_bytes(),
+        (None, centres.shape[1]),
+        original,
+        {0: "answers"},
+        low_is_defect=is_one_class,
+        logits={0: 1} if is_one_class else {},
+        pixels=range_of(centres * scaler[1] + scaler[0]),
+    )

@@ -9,6 +9,7 @@ from edge.errors import PickglassError
 from edge.images import Array
 
 AGREEMENT = 1e-4
+_MOST_SCALED_LEVEL = 3.0  # white, in any range but 0 to 255
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,10 @@ class Network:
 
     `outputs` names the outputs that may say what is bad, by their numbers. With `low_is_defect`, the source is known
     to score how normal a picture is. A reconstruction may repeat output number `target` in place of the input.
-    `logits` has, for each output of probabilities, the number of the one with their logits.
+    `logits` has, for each output that flattens, as probabilities do, the number of the one to read in its place.
     Weight arrays that name no activation give one network for each guess, which `guess` puts into words.
     `anomalib` has the numbers of the raw map, the raw score and the threshold of an export from anomalib.
+    `pixels` is the range that it was trained on, as far as the model itself tells.
     """
 
     graph: bytes
@@ -33,6 +35,7 @@ class Network:
     logits: dict[int, int] = field(default_factory=dict)
     guess: str = ""
     anomalib: tuple[int, int, int] | None = None
+    pixels: str = "0-1"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,11 @@ class LinearPredictor:
     weights: Array
     bias: float
     original: Callable[[Array], Array]
+
+
+def range_of(remembered: Array) -> str:
+    """The range of pixels, from some that a model has kept: a scaler's means, or the centres of its units."""
+    return "0-255" if np.mean(remembered) > _MOST_SCALED_LEVEL else "0-1"
 
 
 def compared(ours: Sequence[Array], theirs: Sequence[Array]) -> float:

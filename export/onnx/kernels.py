@@ -29,3 +29,9 @@ def gaussian_sum(graph: GraphBuilder, value: str, centres: Array, gammas: Array,
     exponents = graph.op("Gemm", graph.op("Concat", value, own, axis=1), constant(matrix), constant(-squares))
     total = graph.op("Gemm", graph.op("Exp", exponents), constant(weights), constant(biases))
     return graph.op("Cast", total, to=TensorProto.FLOAT)
+
+
+def add_nearness(graph: GraphBuilder, total: str, bias: float) -> None:
+    """Adds an output for a one-class model. Its own sum flattens far from the centres, so a limit can lie beyond it."""
+    nearness = graph.op("Log", graph.op("Max", graph.op("Sub", total, bias), 1e-6 * abs(bias) + 1e-30))
+    graph.output(nearness, "nearness", ["pictures", 1], "The logarithm of the answer without its bias.")

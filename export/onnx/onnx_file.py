@@ -66,6 +66,7 @@ def read_onnx(path: Path) -> Network:
         tuple(map(str, classes)),
         logits=logits,
         anomalib=anomalib,
+        pixels="0-255" if tensor.elem_type == TensorProto.UINT8 else "0-1",
     )
 
 

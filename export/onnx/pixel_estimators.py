@@ -9,11 +9,13 @@ import numpy as np
 from edge.errors import PickglassError
 from edge.images import Array
 from export.onnx.estimators import MEANING, add_steps, affine, answer, steps_of
-from export.onnx.foreign import LinearPredictor, Network
+from export.onnx.foreign import LinearPredictor, Network, range_of
+from export.onnx.kernels import add_nearness
 from export.onnx.networks import NetworkBuilder
 from export.onnx.taps import with_logits
 
 WINDOWS = "One picture per row, flattened."
+_KEPT_PIXELS = ("mean_", "center_", "data_max_", "max_abs_", "support_vectors_", "X_fit_", "components_")
 
 
 def from_estimator(estimator: Any) -> Network | LinearPredictor:
@@ -33,13 +35,16 @@ def from_estimator(estimator: Any) -> Network | LinearPredictor:
         raise PickglassError(f"a {name} does not say what is a defect", cure)
     scaled = add_steps(graph, pixels, steps[:-1], inputs, "model")
     width = answer(steps[:-1], np.ones((1, inputs))).shape[1]
-    graph.output(add_steps(graph, scaled, [last], width, "model"), "answers", ["pictures", "answers"], MEANING)
+    answers = add_steps(graph, scaled, [last], width, "model")
+    graph.output(answers, "answers", ["pictures", "answers"], MEANING)
     outputs = answer(steps, np.ones((1, inputs))).shape[1]
     if is_regressor(last) and outputs == 1 and hasattr(last, "coef_") and (predictor := as_predictor(steps, inputs)):
         return predictor
     repeats_scaled = len(steps) > 1 and outputs == width == inputs
     if repeats_scaled:
         graph.output(scaled, "scaled", ["pictures", inputs], "The pixels as the last step gets them.")
+    if is_one_class := is_outlier_detector(last) and getattr(last, "kernel", None) == "rbf":
+        add_nearness(graph, answers, float(last.intercept_[0]))
     content, logits = with_logits(graph.to_bytes())
     return Network(
         content,
@@ -49,7 +54,8 @@ def from_estimator(estimator: Any) -> Network | LinearPredictor:
         classes=tuple(map(str, getattr(last, "classes_", ()))),
         low_is_defect=is_outlier_detector(last),
         target=1 if repeats_scaled else None,
-        logits=logits,
+        logits={0: 1} if is_one_class else logits,
+        pixels=_range(steps[0]),
     )
 
 
@@ -59,6 +65,11 @@ def as_predictor(steps: Sequence[Any], inputs: int) -> LinearPredictor | None:
     if layer is None or len(layer[1]) != 1:
         return None
     return LinearPredictor(layer[0].ravel(), float(layer[1][0]), partial(answer, steps))
+
+
+def _range(first_step: Any) -> str:
+    kept = (getattr(first_step, name, None) for name in _KEPT_PIXELS)
+    return range_of(next((each for each in kept if np.size(each) > 1), np.zeros(1)))
 
 
 def _with_decoder(graph: NetworkBuilder, pixels: str, steps: Sequence[Any], inputs: int) -> Network:
@@ -77,5 +88,9 @@ def _with_decoder(graph: NetworkBuilder, pixels: str, steps: Sequence[Any], inpu
     repeated = graph.op("Gemm", add_steps(graph, pixels, steps, inputs, "model"), *decoder)
     graph.output(repeated, "reconstruction", ["pictures", inputs], "The pixels, encoded and decoded again.")
     return Network(
-        graph.to_bytes(), (None, inputs), lambda fed: [decode(answer(steps, fed.astype(float)))], {0: "reconstruction"}
+        graph.to_bytes(),
+        (None, inputs),
+        lambda fed: [decode(answer(steps, fed.astype(float)))],
+        {0: "reconstruction"},
+        pixels=_range(steps[0]),
     )

@@ -1,4 +1,4 @@
-"""Adds outputs to a graph, from before the steps that flatten its answers: a sigmoid, a softmax, or a clamp.
+"""Adds outputs to a graph, from before the steps that flatten its answers: a sigmoid, a threshold, a clamp.
 
 A confident network gives a dirty frame the same 1.0 as a torn one, and no limit can lie between them.
 """
@@ -7,6 +7,7 @@ import onnx
 from onnx import TensorProto, helper
 
 _RESHAPING = ("Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose")
+_THRESHOLDS = ("Greater", "GreaterOrEqual")
 _CLAMPS = ("Clip", "Min", "Max")
 _AROUND_CLAMP = (*_RESHAPING, *_CLAMPS, "Where", "Add", "Div", "Mul")
 
@@ -18,8 +19,10 @@ def with_logits(content: bytes) -> tuple[bytes, dict[int, int]]:
 
 
 def tap_logits(graph: onnx.GraphProto) -> dict[int, int]:
-    """For each output that is probabilities, the number of a new output with their logits."""
+    """For each output that is probabilities or a decision, the number of a new output with their logits."""
     makers = _makers(graph)
+    constants = {tensor.name for tensor in graph.initializer}
+    constants |= {name for name, node in makers.items() if node.op_type == "Constant"}
 
     def logits(name: str) -> str | None:
         if (node := makers.get(name)) is None:
@@ -31,6 +34,8 @@ def tap_logits(graph: onnx.GraphProto) -> dict[int, int]:
             )
         if node.op_type in ("Sigmoid", "Softmax"):
             return str(node.input[0])
+        if node.op_type in ("ArgMax", "Round") or (node.op_type in _THRESHOLDS and node.input[1] in constants):
+            return logits(node.input[0]) or str(node.input[0])
         return logits(node.input[0]) if node.op_type in _RESHAPING else None
 
     found = {number: logits(port.name) for number, port in enumerate(graph.output)}

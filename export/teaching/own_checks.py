@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.errors import PickglassError
+from edge.images import Array
 from edge.inspection.detectors.projection import DIRECTIONS, project
 from edge.recipe.archive import Model
 from export.data.training_set import TrainingSet
@@ -14,11 +15,13 @@ from export.onnx.foreign import LinearPredictor, agreement, checked
 from export.teaching.calibration import calibrate
 from export.teaching.cross_validation import peaks_of
 from export.teaching.options import Options
+from export.teaching.own_feeds import is_window
 from export.teaching.plan import Plan
 from export.trainers import projection
 from export.trainers.frames import require_size, spread
 
 _LEAST_SHARE = 0.05
+_LEAST_WINDOW = 9
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ def predictor_stand_in(predictors: Sequence[LinearPredictor]) -> StandIn:
     """For columns and for rows. Projections have a mean of 0, so the bias, which only restores a level, is left out."""
 
     def train(training_set: TrainingSet) -> Model:
+        _check_predicts(predictors, training_set)
         order = -1 if _is_newest_first(predictors, training_set) else 1
         return projection.assemble(training_set, [(each.weights[::order], 0.0) for each in predictors])
 
@@ -60,15 +64,32 @@ def predictor_stand_in(predictors: Sequence[LinearPredictor]) -> StandIn:
     return StandIn("projection", train, check)
 
 
-def _is_newest_first(predictors: Sequence[LinearPredictor], training_set: TrainingSet) -> bool:
-    errors = np.zeros(2)
-    for axis in range(len(DIRECTIONS)):
-        weights = predictors[axis].weights
+def _misfits(predictors: Sequence[LinearPredictor], training_set: TrainingSet) -> Array:
+    """For each direction, the squared error with the steps oldest first, newest first, and with no predictor."""
+    errors = np.zeros((len(DIRECTIONS), 3))
+    for axis, predictor in enumerate(predictors):
+        weights = predictor.weights
         require_size(training_set, "projection", 2 * len(weights))
         for prepared in spread(training_set.good, 4):
             steps = sliding_window_view(project(prepared, axis)[0], len(weights) + 1, axis=1)
-            errors += [np.mean((steps[..., -1] - steps[..., :-1] @ each) ** 2) for each in (weights, weights[::-1])]
-    return bool(errors[1] < 0.5 * errors[0])
+            ways = np.column_stack([weights, weights[::-1], np.zeros_like(weights)])
+            errors[axis] += np.mean((steps[..., -1:] - steps[..., :-1] @ ways) ** 2, axis=(0, 1))
+    return errors
+
+
+def _is_newest_first(predictors: Sequence[LinearPredictor], training_set: TrainingSet) -> bool:
+    oldest_first, newest_first, _ = _misfits(predictors, training_set).sum(axis=0)
+    return bool(newest_first < 0.5 * oldest_first)
+
+
+def _check_predicts(predictors: Sequence[LinearPredictor], training_set: TrainingSet) -> None:
+    """Any weights at all show a bar as an error, so a linear model of pixels would pass the test on defects."""
+    errors, inputs = _misfits(predictors, training_set), len(predictors[0].weights)
+    if inputs >= _LEAST_WINDOW and is_window(inputs) and (errors[:, :2] > 0.9 * errors[:, 2:]).all():
+        raise PickglassError(
+            f"the linear model with {inputs} inputs does not predict the means of your frames' columns or rows",
+            "if it takes a window of pixels, give --model-size WIDTHxHEIGHT",
+        )
 
 
 def check_sight(plan: Plan, names: Sequence[str]) -> None:

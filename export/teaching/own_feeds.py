@@ -44,8 +44,13 @@ def feeds_for(network: Network, frame: Size, model: ForeignModel) -> list[Feed]:
     return list(dict.fromkeys(feeds))
 
 
+def is_window(inputs: int) -> bool:
+    """Whether a square of grey or RGB pixels has that many values."""
+    return any(math.isqrt(inputs // channels) ** 2 * channels == inputs for channels in (1, 3))
+
+
 def pixel_range(network: Network, model: ForeignModel) -> str:
-    return model.pixels or ("0-255" if network.dtype == "uint8" else "0-1")
+    return model.pixels or network.pixels
 
 
 def _known_view(network: Network, axes: dict[str, int | None], model: ForeignModel) -> str | None:

@@ -16,6 +16,7 @@ from edge.inspection.prepare import PreparedFrame
 from edge.recipe.manifest import Box, View
 from export.data.dataset import Dataset
 from export.data.training_set import TrainingSet
+from export.onnx.arrays import on_pixels
 from export.onnx.foreign import LinearPredictor, Network, agreement
 from export.onnx.model_file import read_model
 from export.teaching import own_choice
@@ -50,6 +51,8 @@ def plan_with_models(data: Dataset, options: Options) -> tuple[Plan, float | Non
     """As `plan_resolution`, with the user's own models converted and checked."""
     model = options.model
     found = model and read_model(model.source, trusted=model.trusted, activation=model.activation)
+    if model and model.size and isinstance(found, LinearPredictor):
+        found = [on_pixels(found)]
     if isinstance(found, LinearPredictor):
         options = predictor_stand_in([found, found]).added_to(options)
     if model and found and not isinstance(found, LinearPredictor):

@@ -112,6 +112,26 @@ def test_a_coarse_map_of_two_classes_is_read_by_its_logits(tmp_path, last, good)
     assert 100 < dim < black, "probabilities would be 1 for both"
 
 
+@pytest.mark.parametrize("last", [("Greater", "p half", "m"), ("Round", "p", "m"), ("ArgMax", "z", "m", {"axis": 1})])
+def test_a_mask_of_0_and_1_is_read_before_the_decision(tmp_path, last):
+    more = [("Neg", "odd", "even"), ("Concat", "even odd", "z", {"axis": 1}), ("Sigmoid", "odd", "p"), last]
+    more.append(("Cast", "m", "mask", {"to": 1}))
+    showing = shown(onnx_map(tmp_path / "model.onnx", more=more, output="mask", weights={"half": 0.5}))[0]
+    reading = showing.ways[-1].reading
+    dim, black = (showing.viewer.maps(PreparedFrame.whole(GOOD[0].image // by), [reading])[0].peak for by in (2, 99))
+    assert abs(dim - black) > 0.1, "the mask is the same for both"
+
+
+@pytest.mark.parametrize("scale", [1, 255])
+def test_the_range_of_pixels_is_read_from_those_that_the_model_has_kept(scale):
+    pixels = scale * SAMPLES
+    estimators = [OneClassSVM(), PCA(3), make_pipeline(StandardScaler(), SVC()), make_pipeline(MinMaxScaler(), SVC())]
+    layers = {"w0": W0, "w1": W1, "activation": "relu", "mean": pixels.mean(axis=0)}
+    units = {"centres": pixels[:3], "gamma": 1 / scale**2, "weights": B0}
+    for source in (*(each.fit(pixels, LABELS) for each in estimators), layers, units):
+        assert shown(source)[0].viewer.feed.gain == pytest.approx([scale / 255]), source
+
+
 def test_a_zipmap_names_the_classes(tmp_path):
     path = tmp_path / "model.onnx"
     path.write_bytes(to_onnx(made.classifier(), np.zeros((1, 49), np.float32)).SerializeToString())
@@ -190,6 +210,15 @@ def test_a_one_class_svm_as_arrays_is_low_on_a_defect():
     expected = svm.decision_function(showing.fed)
     np.testing.assert_allclose(showing.viewer.network(showing.fed)[0].ravel(), expected, atol=1e-4)
     assert showing.ways[0].reading.sign == -1
+
+
+def test_a_one_class_svm_still_ranks_what_is_far_from_its_vectors():
+    svm = OneClassSVM(gamma=2.0).fit(made.windows(4, 200))
+    arrays = {name: getattr(svm, name) for name in ("support_vectors_", "dual_coef_", "intercept_", "gamma")}
+    for (showing,) in map(shown, (svm, arrays)):
+        frames = (PreparedFrame.whole(GOOD[0].image // by) for by in (1, 3, 99))
+        good, dim, black = (showing.viewer.maps(frame, [showing.ways[0].reading])[0].peak for frame in frames)
+        assert black - dim > 0.3 * (dim - good) > 0
 
 
 def written(path, content):

@@ -44,7 +44,14 @@ def test_a_blind_model_is_refused(teach, tmp_path):
 
 def test_a_wrong_range_of_pixels_is_named(teach, tmp_path):
     model = saved(OneClassSVM(nu=0.1).fit(255 * made.windows(4, 300)), tmp_path / "model.skops")
-    assert "give --pixels 0-255" in teach(model)[1]
+    assert "give --pixels 0-255" in teach(model, "--pixels", "0-1")[1]
+
+
+def test_a_linear_model_of_pixels_is_not_taken_for_a_predictor(teach, tmp_path):
+    model = made.npz(tmp_path / "dark.npz", weights=np.full(36, -1 / 36), bias=0.5)
+    assert "give --model-size" in teach(model)[1]
+    recipe, said = teach(model, "--model-size", "6x6")
+    assert recipe and "windows of 6x6" in said, said
 
 
 def test_an_activation_is_shown_by_the_frames_or_asked_for(teach, tmp_path):
@@ -66,7 +73,7 @@ def test_the_smallest_spot_that_was_tried_on_cuttings_is_found_in_whole_frames(t
     size = (256, 192)
     frames = write_frames(tmp_path / "frames", 8, size=size)
     recipe, said = teach(saved(PCA(4).fit(made.windows(8)), tmp_path / "model.skops"), frames=frames)
-    diameter, found = float(re.search(r"there is (\S+) px", said)[1]), 0
+    diameter, found = float(re.search(r"is (\S+) px across", said)[1]), 0
     for number, frame in enumerate(good_frames(18, size)[8:]):
         with spotted(frame, (20 + 23 * number, 20 + 17 * number), diameter, -0.5):
             found += not Inspector(recipe).inspect(frame).passed
