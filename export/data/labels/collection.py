@@ -119,8 +119,8 @@ class LabelCollection:
         in_label_folder = any(map(is_label_folder, folders))
         try:
             return read_label_file(path, self._index, in_label_folder, partial(self._names, path))
-        except PickglassError:  # what merely lies above the folder may be anything
-            if is_inside or is_namesake or in_label_folder or is_label_folder(path.stem):
+        except PickglassError:  # what merely lies above images/ may be anything
+            if is_inside or is_namesake or in_label_folder or is_label_folder(path.stem) or self._has_own_name:
                 raise
             return None
 

@@ -330,6 +330,12 @@ def test_labels_beside_a_folder_of_any_name_are_found(tmp_path, folder, name, te
     assert [each.path.name for each in read_dataset(put(tmp_path / folder, "a.png", "b.png")).faulty] == ["a.png"]
 
 
+def test_broken_labels_beside_the_folder_stop(tmp_path):
+    write(tmp_path / "boards.csv", "file,Befund\na.png,Riss")
+    with pytest.raises(PickglassError, match=r"cannot understand the labels in .*boards\.csv"):
+        read_dataset(put(tmp_path / "boards", "a.png"))
+
+
 def test_labels_that_fit_two_folders_are_not_guessed(tmp_path):
     write(put(tmp_path, "oak/a.png", "pine/a.png") / "labels" / "a.txt", YOLO)
     with pytest.raises(PickglassError, match="could belong to"):
