@@ -102,8 +102,10 @@ def _measure(plan: Plan, recipe: Recipe, data: Dataset) -> _Findings:
 
 def _grade(found: _Findings, plan: Plan) -> Grade:
     is_proven = len(plan.prepared_data.good) >= _ENOUGH_FRAMES and not _rejects_too_many(found, plan)
-    if found.share < _GOOD:
-        return "blind" if found.share < _BLIND else "weak" if found.share < _WEAK else "limited"
+    if (share := found.share) < _GOOD:
+        if plan.options.model and found.new_real.total:  # it may have learned real defects, and no others
+            share = max(share, found.new_real.share)
+        return "blind" if share < _BLIND else "weak" if share < _WEAK else "limited"
     return "good" if is_proven and not (found.missed or found.is_one_piece) else "limited"
 
 
@@ -133,7 +135,7 @@ def _real(found: _Findings, plan: Plan) -> list[str]:
     if not found.taught:
         return []
     lines = [f"It rejects {found.taught - len(found.missed)} of your {found.taught} faulty frames."]
-    if found.new_real.total:
+    if found.new_real.total and not plan.options.model:  # nobody knows which frames an own model has learned
         lines[0] += f" Tested as new defects, which it had not learned, it caught {_of(found.new_real)}."
     for sample, verdict in found.missed[:_MOST_NAMED]:
         lines.append(f"It passes {short_name(sample.path)}: {_why_missed(verdict, found, plan)}.")
@@ -175,6 +177,8 @@ def _next(found: _Findings, plan: Plan, grade: Grade) -> list[str]:
     options, count, steps = plan.options, len(plan.prepared_data.good), []
     sees_little = found.missed or found.share < _GOOD
     if sees_little and options.model:
+        if not found.taught:
+            steps.append("if the model learned from real defects, add faulty frames in a folder beside good/")
         steps.append(
             "check that the model is shown frames as it was trained (--pixels, --model-view), or add --detector cues"
         )
@@ -196,6 +200,7 @@ def _next(found: _Findings, plan: Plan, grade: Grade) -> list[str]:
         steps.append(
             "check that all good frames show one product in steady light, and use --region to cut away the rest"
         )
+    if sees_little and not options.model:
         steps.append(
             "add more faulty frames, with masks" if found.taught else "add faulty frames in a folder beside good/"
         )

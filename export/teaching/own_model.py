@@ -104,7 +104,7 @@ def _choose(
     choices = own_choice.tried(candidates, sample)
     own_choice.check_direction(choices, any(each.kind not in sample.accept for each in sample.faulty), model)
     choice = own_choice.best(choices)
-    if choice.sight.share < _SEES_LITTLE and not options.allow_blind:
+    if max(choice.sight.share, choice.sight.real) < _SEES_LITTLE and not options.allow_blind:
         _check_pixels(networks, model, sample)
     own_choice.check_guess(choices)
     rivals = [each for each in choices if each.showing.viewer.feed.stride != choice.showing.viewer.feed.stride]
@@ -139,7 +139,8 @@ def _check_pixels(networks: Sequence[Network], model: ForeignModel, sample: Trai
                 raise PickglassError(
                     f"the model is blind with pixels as {pixel_range(networks[0], model)}, but with {pixels} it finds "
                     f"{share:.0%} of the test defects",
-                    f"if it was trained so, give --pixels {pixels}",
+                    f"only if it was trained so, give --pixels {pixels}. If it learned from real defects, add faulty "
+                    "frames in a folder beside good/",
                 )
 
 

@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.svm import OneClassSVM
 
 from edge.errors import PickglassError
+from edge.images import write_image
 from edge.inspection.inspector import Inspector
 from edge.inspection.prepare import PreparedFrame
 from export import api
@@ -40,6 +41,20 @@ def test_classes_with_swapped_names_are_refused(teach, tmp_path):
 def test_a_blind_model_is_refused(teach, tmp_path):
     recipe, said = teach(made.onnx_score(tmp_path / "model.onnx", 0.0))
     assert recipe is None and "blind" in said
+
+
+def test_a_model_that_knows_only_real_defects_is_judged_on_those(teach, tmp_path):
+    pattern = np.random.default_rng(0).permutation([-1.0, 1.0] * 32).reshape(8, 8)
+    nodes = [("Conv", "x w b", "match"), ("Relu", "match", "y")]
+    weights = {"w": pattern[None, None] / 32, "b": [-0.7]}
+    model = made.graph(tmp_path / "model.onnx", nodes, (1, 1, *SIZE[::-1]), "y", weights)
+    frames, faulty = write_frames(tmp_path / "frames", 8, size=SIZE), good_frames(9, SIZE)[8]
+    assert re.search("blind.*learned from real defects, add faulty", teach(model, frames=frames)[1])
+    faulty[40:48, 60:68] = 255 * (pattern > 0)
+    write_image(frames / "print" / "0.png", faulty)
+    recipe, said = teach(model, frames=frames)
+    assert recipe and recipe.manifest.judgement.grade == "limited", said
+    assert not Inspector(recipe).inspect(faulty).passed and "had not learned" not in said
 
 
 def test_a_wrong_range_of_pixels_is_named(teach, tmp_path):
