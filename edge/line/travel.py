@@ -5,6 +5,7 @@ from collections import deque
 from typing import NamedTuple
 
 from edge.config.schema import Config
+from edge.line.field import FieldOfView
 from edge.line.health import Raised, Reporter
 from edge.line.problems import Problem, ProblemKind
 from edge.runtime.ipc import Shifts
@@ -66,9 +67,9 @@ class TravelMonitor:
         errors_mm = [distance_mm - distance_mm / (1 + share) for share in shares]
         return max(errors_mm), -min(errors_mm)
 
-    def see(self, shifts: Shifts, reading: TravelReading, mm_per_pixel: float, is_silent: bool) -> None:
+    def see(self, shifts: Shifts, reading: TravelReading, field: FieldOfView, is_silent: bool) -> None:
         """A sensor that `is_silent` says nothing to compare with."""
-        reference = self._reference
+        reference, mm_per_pixel = self._reference, field.mm_per_pixel
         if shifts.is_reference:
             self._reference = reading
         if reference is None or is_silent:
@@ -76,7 +77,9 @@ class TravelMonitor:
         counted_mm, uncounted_mm = reading.mm - reference.mm, reading.uncounted_mm - reference.uncounted_mm
         least, most = counted_mm / mm_per_pixel, (counted_mm + max(uncounted_mm, 0.0)) / mm_per_pixel
         slack = shifts.bin_px / 2 + self._count_mm / mm_per_pixel
-        reach = _TOLERANCE * abs(least) + shifts.bin_px + slack
+        # Over a shorter step, an error in a frame's time would count for too much.
+        step_mm = max(abs(counted_mm), (field.upstream_mm - field.downstream_mm) / 4)
+        reach = _TOLERANCE * step_mm / mm_per_pixel + shifts.bin_px + slack
         found, possible = (
             [shift for shift in each if least - reach <= shift <= most + reach]
             for each in (shifts.found, shifts.possible)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from edge.config.schema import Config, GateConfig
 from edge.inspection.verdict import UNJUDGED_SCORE, Defect, Reason, Verdict
 from edge.line.defect_tracker import DefectTracker
+from edge.line.field import FieldOfView
 from edge.line.flow import Flow, Workpiece
 from edge.line.gaps import GapMonitor, GapRuling, GapSighting, Span
 from edge.line.gates import Gate
@@ -68,7 +69,7 @@ class WebFlow(Flow):
         overrun_mm = self._overrun_mm(captured.exposed_at)
         self._doubt_seam(captured.exposed_at, end - start)
         self.standstill.see(captured, captured.still and self._motion.shows_motion)
-        self._check_travel(captured, field.mm_per_pixel, (start, end))
+        self._check_travel(captured, field)
         if self._claimed is None:
             self._claimed = min(start, 0.0) if self.is_live else start
         if end - self._claimed < min(self._picks_every_mm or field.mm_per_pixel, end - start) - 1e-6:
@@ -167,18 +168,18 @@ class WebFlow(Flow):
     def _reading(self, at: float) -> TravelReading:
         return TravelReading(at, self.position.at(at), self.standstill.uncounted_mm(at))
 
-    def _check_travel(self, captured: CapturedFrame, mm_per_pixel: float, view: Span) -> None:
+    def _check_travel(self, captured: CapturedFrame, field: FieldOfView) -> None:
         """While the position is in doubt, so is the place of every defect that is on its way to a gate."""
         if captured.shifts is None:
             return
         reading = self._reading(captured.exposed_at)
-        self._travel.see(captured.shifts, reading, mm_per_pixel, self.standstill.is_silent(reading.at))
+        self._travel.see(captured.shifts, reading, field, self.standstill.is_silent(reading.at))
         for gate in self.gates:
-            distance_mm = self.config.distance_mm(gate.config) + view[1] - reading.mm  # from where a defect first shows
+            distance_mm = self.config.distance_mm(gate.config) + field.upstream_mm  # from where a defect first shows
             if captured.shifts.is_reference:
                 gate.early_mm, gate.late_mm = self._travel.margins(distance_mm)
             if self._travel.is_in_doubt:
-                gate.reject_span(view[0] - distance_mm, view[1])
+                gate.reject_span(reading.mm + field.downstream_mm - distance_mm, reading.mm + field.upstream_mm)
 
     def _overrun_mm(self, at: float) -> float:
         """How far the line may have run uncounted since the last look."""
