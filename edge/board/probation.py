@@ -9,7 +9,7 @@ from edge.line.problems import ProblemKind
 from edge.runtime.client import UnitClient, UnitNotRunning
 
 _FIRST_OUTCOME_S = 2.0
-_RECOVERY_S = 20.0
+_RECOVERY_S, _RECOVERY_TRIES = 20.0, 3  # nothing is inspected meanwhile
 
 
 def running_status(config: Config) -> Status | None:
@@ -21,7 +21,7 @@ def running_status(config: Config) -> Status | None:
 
 def lasting_fault(config: Config, digest: str) -> str | None:
     """A recipe can meet the budget and still not suit the camera, which takes a while to reopen for it."""
-    started = time.monotonic()
+    started, first = time.monotonic(), running_status(config)
     while True:
         status, waited_s = running_status(config), time.monotonic() - started
         last = (
@@ -32,6 +32,8 @@ def lasting_fault(config: Config, digest: str) -> str | None:
         fault = fault_in(status)
         if last and last.reason is Reason.WRONG_SIZE:
             fault = "the camera's frames are not of its size"
+        if first and status and status.counts.restarts > first.counts.restarts + _RECOVERY_TRIES:
+            return fault
         # A line that stands still gives no outcome to wait for.
         if (not fault and (last or waited_s > _FIRST_OUTCOME_S)) or waited_s > _RECOVERY_S:
             return fault
