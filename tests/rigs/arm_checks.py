@@ -18,11 +18,11 @@ from tests.parts import ribbed_part
 from tests.surfaces import flawed_strip, strip
 from tests.weaving import flawed_frames, good_frames
 
-# Shares of the limit, or of the score where that is higher. frangi's parts are registered, and the OpenCV 4 that
-# Bookworm's numpy needs moves a picture in steps of 1/32 pixel. dinov2 rounds to 8 bits at each step, which magnifies
-# the last bit of a sum.
 NAMES = [name for name in EVERY_NAME if name != "own"]  # which teaching cannot train
-TOLERANCE = dict.fromkeys(NAMES, 0.001) | {"frangi": 0.05, "dinov2": 0.1}
+# Shares of the limit, or of the score where that is higher. The pictures of frangi and the networks are resampled, and
+# the OpenCV 4 that Bookworm's numpy needs does that in steps of 1/32 pixel. dinov2 rounds to 8 bits at each step, which
+# magnifies the last bit of a sum.
+TOLERANCE = {name: 0.05 if name.startswith(("frangi", "mobilenet")) else 0.001 for name in NAMES} | {"dinov2": 0.1}
 SYSTEMS = {
     "BOOKWORM": wheels.Target("aarch64", "3.11", 36, "1.24.2"),
     "TRIXIE": wheels.Target("aarch64", "3.13", 41, "2.2.4"),

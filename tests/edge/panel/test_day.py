@@ -126,7 +126,7 @@ def test_live_follows_each_part_and_never_looks_alive_when_it_is_not(start, open
 
 def test_an_engineer_teaches_a_new_unit_its_first_recipe(start, open_page, product):
     good = {"path": str(product / "teach" / "good"), "fps": 10}
-    unit = start(recipe=None, camera=good, budget_ms=None)  # with time to spare, teaching would try every detector
+    unit = start(recipe=None, camera=good)
     page = open_page(unit)
     expect(state(page)).to_contain_text("No recipe")
     follow(page, "Set a password")
