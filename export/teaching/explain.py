@@ -13,7 +13,7 @@ from export.data.dataset import Dataset
 from export.data.names import short_name
 from export.teaching.options import USUAL_FPS
 from export.teaching.plan import Plan
-from export.teaching.smallest_defect import CONTRAST, as_text
+from export.teaching.smallest_defect import CONTRAST, as_text, tested_sizes_px
 from export.trainers import method_named
 
 
@@ -118,7 +118,7 @@ def _resolution(plan: Plan, smallest_px: float | None) -> str:
     detail = "every pixel" if shrunk == 1 else f"one pixel for each {shrunk:.3g} of the camera's"
     scale = f", {shrunk * options.mm_per_pixel:.3g} mm each" if options.mm_per_pixel else ""
     spots = f"test spots that were {CONTRAST:.0%} darker or brighter than the product"
-    found = f"It did not reliably find {spots}, of any size."
+    found = f"It did not reliably find {spots}, up to {as_text(tested_sizes_px(plan)[-1], options)} across."
     if smallest_px:
         size = as_text(smallest_px, options)
         found = f"The smallest defect that it found is {size} across. At that size it found 9 in 10 {spots}."

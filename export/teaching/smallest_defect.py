@@ -26,12 +26,18 @@ def as_text(size_px: float, options: Options) -> str:
     return f"{size_px * options.mm_per_pixel:.3g} mm ({pixels})" if options.mm_per_pixel else pixels
 
 
+def tested_sizes_px(plan: Plan) -> list[float]:
+    """The spots' diameters, in the frame's pixels and in rising order."""
+    view = plan.prepared_data.view
+    shrunk, asked = view.region.width / view.working_size[0], asked_px(plan.options)
+    sizes = sorted({size * shrunk for size in _SIZES_PX} | ({asked} if asked else set()))
+    return [size for size in sizes if size <= min(view.tile) / 2 * shrunk]
+
+
 def smallest_found_px(plan: Plan) -> float | None:
     """The diameter, in the frame's pixels, from which on FOUND of TRIALS spots are rejected. None if there is none."""
     view, good = plan.prepared_data.view, plan.prepared_data.training_set.good
-    shrunk, asked = view.region.width / view.working_size[0], asked_px(plan.options)
-    sizes = sorted({size * shrunk for size in _SIZES_PX if size <= min(view.tile) / 2} | ({asked} if asked else set()))
-    sizes = [size for size in sizes if size <= min(view.tile) / 2 * shrunk]
+    shrunk, sizes = view.region.width / view.working_size[0], tested_sizes_px(plan)
     corners = np.array(tiles.corners(view.working_size, view.tile))
 
     def rejects(prepared: PreparedFrame, number: int) -> bool:

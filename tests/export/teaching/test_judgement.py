@@ -43,7 +43,9 @@ def test_a_blind_recipe_is_refused_unless_the_user_insists(tmp_path):
     folder = written(tmp_path, map(clutter, range(12)))
     with pytest.raises(PickglassError, match=r"nearly blind.*leave out --detector.*--allow-blind"):
         teach(folder, Options(CUES))
-    judgement = teach(folder, Options(CUES, allow_blind=True)).manifest.judgement
+    recipe = teach(folder, Options(CUES, allow_blind=True))
+    assert re.search(r"did not reliably find test spots .* up to 64 px across", said(recipe))
+    judgement = recipe.manifest.judgement
     assert judgement.grade == "blind" and "nearly blind" in judgement.lines[0]
 
 
