@@ -141,7 +141,7 @@ def test_an_rbf_network_names_defects(folder, tmp_path, form):
         ),
         (lambda: api.ffn(LinearRegression().fit(noise(60, 50), noise(60))), "fitted on 50 features; .* 25"),
         (lambda: api.ffn(MLPClassifier(max_iter=2).fit(noise(9, 25), [0, 1, 2] * 3)), "3 outputs or classes"),
-        (lambda: api.ffn(DecisionTreeRegressor().fit(noise(9, 25), noise(9))), "no standard ONNX operator"),
+        (lambda: api.ffn(DecisionTreeRegressor().fit(noise(9, 25), noise(9))), "not a standard ONNX operator"),
         (lambda: api.ffn([(noise(5, 25), noise(5)), (noise(5), 0)]), r"layer 1 .* needs \(25, 5\)"),
         (lambda: api.ffn([(noise(25, 5), noise(5))]), r"needs \(25, 1\)"),
         (lambda: api.ffn([(noise(25), 0)], "swish"), "no activation called 'swish'"),
