@@ -18,7 +18,11 @@ def facts(manifest: Manifest) -> dict[str, str]:
     view = manifest.view
     camera = asdict(manifest.camera) if manifest.camera else {}
     speed = manifest.taught_for or LineSpeed()
-    demands = ((speed.frames_per_second, "frames a second"), (speed.budget_ms, "ms a frame"))
+    demands = (
+        (speed.frames_per_second, "frames a second"),
+        (speed.budget_ms, "ms a frame"),
+        (speed.workers, "workers"),
+    )
     return {
         "Frame": f"{_size(view.size)}, {'colour' if view.colour else 'grey'}",
         "Region": region_text(view.region),

@@ -115,6 +115,7 @@ class LineSpeed(Record, frozen=True):
 
     frames_per_second: Positive | None = None
     budget_ms: Positive | None = None
+    workers: Side | None = None
 
 
 class Judgement(Record, frozen=True):

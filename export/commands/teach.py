@@ -108,7 +108,7 @@ def _options(arguments: Namespace, old: Manifest | None) -> Options:
         )
     elif old and not (arguments.fps or arguments.budget_ms):
         line = old.taught_for or LineSpeed(USUAL_FPS)  # which every recipe of the first release could hold
-        options = Options(frames_per_second=line.frames_per_second, budget_ms=line.budget_ms)
+        options = Options(frames_per_second=line.frames_per_second, budget_ms=line.budget_ms, workers=line.workers)
     if old:
         kept = {name: getattr(old, name) for name in ("subject", "camera", "mm_per_pixel")}
         options = replace(options, region=old.view.region, ignore=old.view.ignore, **kept)

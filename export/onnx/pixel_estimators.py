@@ -68,8 +68,8 @@ def as_predictor(steps: Sequence[Any], inputs: int) -> LinearPredictor | None:
 
 
 def _range(first_step: Any) -> str:
-    kept = (getattr(first_step, name, None) for name in _KEPT_PIXELS)
-    return range_of(next((each for each in kept if np.size(each) > 1), np.zeros(1)))
+    kept = (np.asarray(getattr(first_step, name, None)) for name in _KEPT_PIXELS)
+    return range_of(next((each for each in kept if each.size > 1), np.zeros(1)))
 
 
 def _with_decoder(graph: NetworkBuilder, pixels: str, steps: Sequence[Any], inputs: int) -> Network:

@@ -135,7 +135,9 @@ def _real(found: _Findings, plan: Plan) -> list[str]:
     if not found.taught:
         return []
     lines = [f"It rejects {found.taught - len(found.missed)} of your {found.taught} faulty frames."]
-    if found.new_real.total and not plan.options.model:  # nobody knows which frames an own model has learned
+    if plan.options.model:
+        lines[0] += " If your model was trained on these frames, this says nothing about new defects."
+    elif found.new_real.total:
         lines[0] += f" Tested as new defects, which it had not learned, it caught {_of(found.new_real)}."
     for sample, verdict in found.missed[:_MOST_NAMED]:
         lines.append(f"It passes {short_name(sample.path)}: {_why_missed(verdict, found, plan)}.")

@@ -115,7 +115,7 @@ def _recipe(plan: Plan, smallest_px: float | None, data: Dataset) -> Recipe:
         models={name: model.settings for name, model in models.items()},
         accept=options.accept,
         budget_ms=options.budget_ms or max(plan.cost.budget_ms, DEFAULT_BUDGET_MS),
-        taught_for=LineSpeed(options.frames_per_second, options.budget_ms),
+        taught_for=LineSpeed(options.frames_per_second, options.budget_ms, options.workers),
         teaching=(*data.notes, *explain(plan, smallest_px, data)),
         taught_frames=prepared_data.fingerprints,
     )

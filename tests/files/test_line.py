@@ -26,13 +26,13 @@ def test_what_a_unit_asks_of_a_recipe(settings, expected, tmp_path):
 
 
 def test_the_line_comes_from_unit_toml_and_teaching_again_keeps_it(call, frames, tmp_path):
-    (tmp_path / "unit.toml").write_text("budget_ms = 40\n[camera]\nfps = 20\n")
+    (tmp_path / "unit.toml").write_text("budget_ms = 40\nworkers = 2\n[camera]\nfps = 20\n")
     first, second = tmp_path / "first.recipe", tmp_path / "second.recipe"
     said = call("teach", frames / "good", "-o", first, *QUICK, "--config", tmp_path / "unit.toml").output
     assert "needs a budget of" in said and "frames a second" in said and "Result: " in said
     assert call("teach", frames / "good", "-o", second, *QUICK, "--like", first).status == 0
     for manifest in (load_recipe(path).manifest for path in (first, second)):
-        assert (manifest.taught_for, manifest.budget_ms) == (LineSpeed(20, 40), 40)
+        assert (manifest.taught_for, manifest.budget_ms) == (LineSpeed(20, 40, 2), 40)
 
 
 def test_a_recipes_own_budget_must_leave_time_to_reach_the_gate(recipe, tmp_path):

@@ -55,6 +55,7 @@ def test_a_model_that_knows_only_real_defects_is_judged_on_those(teach, tmp_path
     recipe, said = teach(model, frames=frames)
     assert recipe and recipe.manifest.judgement.grade == "limited", said
     assert not Inspector(recipe).inspect(faulty).passed and "had not learned" not in said
+    assert "says nothing about new defects" in said
 
 
 def test_a_wrong_range_of_pixels_is_named(teach, tmp_path):
