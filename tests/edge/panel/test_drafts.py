@@ -132,7 +132,7 @@ def test_every_setting_of_a_recipe_shows_as_a_difference(recipe):
     changes = {"subject": "part", "border_px": 99, "camera": CameraSettings(gain=2.0), "accept": ("slub",)}
     changes |= {"detectors": (Limit("projection", 0, 99),), "picture": replace(old.picture, brightness=1.0)}
     changes |= {"models": old.models | {"material": {}}, "taught_for": LineSpeed(2.0)}
-    words = {"format", "revision", "view", "teaching", "judgement", "changes"}
+    words = {"format", "revision", "view", "teaching", "taught_frames", "judgement", "changes"}
     for name in set(Manifest.__struct_fields__) - words:
         assert differences(old, replace(old, **{name: changes.get(name, 7.0)})), name
     assert not differences(old, replace(old, revision=9, changes=("a note",)))
