@@ -1,4 +1,4 @@
-"""Teaching with a model that was trained elsewhere, and a frame of its recipe: on ten times the pixels and the frames."""
+"""Teaching with a model from elsewhere, and a frame of its recipe: on ten times the pixels and the frames."""
 
 import tempfile
 import time
